@@ -1,0 +1,89 @@
+# wrapclaude's policy: every key, with its default. Later files win over earlier ones:
+#
+#   1. this file
+#   2. ~/.config/wrapclaude/config.yaml (`wrapclaude ctx config` prints the place on your system)
+#   3. .wrapclaude.yaml in the project
+#   4. --wrap-config FILE
+#
+# A threshold is a percentage of the usable context (80, or 80%) or a number of tokens (150k, 150000).
+# The usable context ends where Claude Code would compact, or with compaction off, refuse to go on.
+# A project's file may set the keys marked [trust] only after `wrapclaude ctx trust`.
+
+thresholds:
+  yellow: 60   # warn
+  orange: 80   # warn, and save the conversation
+  red: 95      # hand off
+
+# Thresholds for the models whose id contains the given text. The longest match wins.
+#   models:
+#     opus: {thresholds: {red: 300k}}
+models: {}
+
+handoff:
+  # What happens at red.
+  #   restart  go on in a new session, or compact in place where a new session would lose something
+  #   compact  always stay in the same session
+  #   ask      stop, and let you choose
+  #   off      leave it to Claude Code's own compaction
+  strategy: restart
+  # The most characters in a summary, from 2000 to 200000.
+  summary_chars: 24000
+  # Shortly before red, ask the working model on the side for its decisions and their reasons.
+  # It costs one cached read of the conversation in each window.
+  note: on
+
+# How wrapclaude talks to Claude Code.
+#   auto   through a mod where one loads (2.1.287 and later), otherwise through hooks
+#   hooks  always through hooks
+link: auto
+
+# Replace recognisable secrets in archives and summaries. [trust]
+redact: on
+
+# Offer a new session when the topic changes.
+fork_offer: on
+
+plan_and_continue:
+  # A threshold at which Claude plans the remaining work, to carry it out in a new session; or off.
+  at: off
+  # Seconds for which the new session is offered. If no key is pressed in that time, it starts.
+  wait: 15
+
+# The thresholds at which a hook with no matcher runs.
+hook_thresholds: [80]
+
+# Commands, prompts and skills to run at a threshold, in Claude Code's own hook shape. [trust]
+# The hooks of all files run: they add up and do not replace each other.
+#   hooks:
+#     ContextThreshold:
+#       - matcher: "80"
+#         hooks:
+#           - {type: command, command: ./flush-memory.sh, timeout: 30}
+#           - {type: prompt, prompt: /memory-flush}
+hooks:
+  ContextThreshold: []
+
+# What you and the model are told. [trust]
+wording:
+  # The two warnings.
+  yellow: Context filling. Good time to commit/checkpoint.
+  orange: Approaching limit. Auto-save triggered. Consider forking.
+  # The prompt that carries on a turn which a handoff cut.
+  resume: >-
+    The context was full, so the conversation was handed off. Carry on with the request in hand from
+    where the briefing leaves off. Do not repeat steps that are done.
+  # Added to the instructions of any compaction that Claude Code does itself.
+  compaction: >-
+    Keep, word for word, every rule, constraint and preference that the user stated, and the request in
+    hand. Keep the files modified and what changed in each, decisions with their reasons, approaches ruled
+    out, failures not yet resolved, the branch and directory, and the next step.
+  # The side question that asks for the note.
+  note: >-
+    Your context is about to be handed to a new session. It will get the user's words, the files changed and
+    the commands run, but not your reasoning. In at most 300 words, give it: decisions and why they were
+    made, approaches ruled out and why, blockers, and the next step. Use no tools.
+  # What Claude is told at the plan_and_continue threshold.
+  plan: >-
+    The context is filling up. Finish the unit of work in hand and start no other. Then have a planning
+    subagent plan all the work that remains, giving it everything that it needs from this conversation.
+    Do not write the plan to a file and do not begin it: a new session will carry it out.

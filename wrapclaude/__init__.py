@@ -1,0 +1,1 @@
+"""Claude Code, except that a full context window never stops the work."""

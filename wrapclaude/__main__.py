@@ -1,0 +1,3 @@
+from wrapclaude.cli import main
+
+main()

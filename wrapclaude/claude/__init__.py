@@ -1,0 +1,1 @@
+"""All that knows Claude Code: its arguments, settings and transcripts, and the two links to it."""

@@ -1,0 +1,47 @@
+"""Passes a command hook's or the status line's input to wrapclaude, and prints the answer.
+
+A copy is run by `python -IS` from the launch's private folder, so it imports nothing of ours, and little else.
+"""
+
+import os
+import socket
+import sys
+
+FOLDER = os.path.dirname(os.path.abspath(__file__))  # noqa: PTH100, PTH120
+
+
+def read(name: str) -> str:
+    with open(os.path.join(FOLDER, name), encoding="utf-8") as file:  # noqa: PTH118, PTH123
+        return file.read()
+
+
+def ask(route: str, body: bytes) -> bytes:
+    port, secret = read("address").split("\n")
+    head = f"POST /{route} HTTP/1.0\r\n{secret}\r\nx-pid: {os.getpid()}\r\ncontent-length: {len(body)}\r\n\r\n"
+    with socket.socket() as connection:
+        connection.connect(("127.0.0.1", int(port)))
+        connection.sendall(head.encode() + body)
+        return connection.makefile("rb").read().partition(b"\r\n\r\n")[2]
+
+
+def users_status_line(given: bytes) -> bytes:
+    command = read("status").split("\0")
+    import subprocess
+
+    line = subprocess.run(command, input=given, stdout=subprocess.PIPE).stdout.rstrip(b"\r\n")
+    return line + b"\n" if line else b""
+
+
+def main(route: str) -> None:
+    given = sys.stdin.buffer.read()
+    try:
+        answer = ask(route, given)
+    except OSError:
+        answer = b"wrapclaude is not answering" if route == "status" else b""
+    if route == "status" and os.path.exists(os.path.join(FOLDER, "status")):  # noqa: PTH110, PTH118
+        answer = users_status_line(given) + answer
+    sys.stdout.buffer.write(answer)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

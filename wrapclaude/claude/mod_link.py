@@ -1,0 +1,238 @@
+"""The mod link: what mod/hooks/register.js sends becomes events, and actions become its answer."""
+
+from collections import deque
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from wrapclaude.claude import rows
+from wrapclaude.claude.speakers import HUMAN_ORIGINS
+from wrapclaude.claude.transcript import refusal
+from wrapclaude.context import events as e
+from wrapclaude.context import records as r
+from wrapclaude.context.gauge import REPLIES
+from wrapclaude.context.marker import MARK, PLUGIN
+from wrapclaude.supervisor import Supervisor
+
+Message = dict[str, Any]
+REFUSAL_RESERVE = 23_000  # with compaction off, Claude Code refuses to send this far below its window
+_MEASURE_EVERY = 3000  # tokens of growth. The usable context can move, and asking for it takes a few milliseconds.
+_COMMANDS = [
+    {"name": "ctx", "description": "Show the context gauge, or answer wrapclaude's offer", "argumentHint": "[summary|snooze|fork|…]", "immediate": True},
+    {"name": "handoff", "description": "Hand off to a new session now", "argumentHint": "[goal]", "immediate": True},
+]
+_LOST = "The link to wrapclaude is lost, so there is no gauge and no handoff. Claude Code's own compaction still applies."
+_STATES = {"busy": "working", "waiting": "waiting", "idle": "idle"}
+_WEIGHED_DOORS = ("tool-result", "tool-message", "prompt", "delivery", "attachment")
+
+
+class ModLink:
+    def __init__(self, supervisor: Supervisor) -> None:
+        self.is_up = False
+        self._supervisor = supervisor
+        self._instance: str | None = None
+        self._answer: Message = {}
+        self._event = ""
+        self._headless = self._compacts = self._ours_is_due = self._request_failed = self._queued = False
+        self._hindrance = self._cwd = self._branch = self._failure = ""
+        self._window = self._agents = self._measured_at = self._replies = 0
+        self._state: Any = "idle"
+        self._prompts: deque[str] = deque(maxlen=50)
+
+    def abilities(self) -> e.Abilities:
+        hindrance = "this is print mode" if self._headless else self._hindrance
+        return e.Abilities(
+            restart=not hindrance, compact=True, squeeze=self._compacts, note=True, skills=not self._headless,
+            queued=self._queued, headless=self._headless, hindrance=hindrance,
+        )  # fmt: skip
+
+    def answer(self, message: Message) -> bytes | None:
+        # The address is in claude's environment, which a claude run from inside the session inherits.
+        self._instance = self._instance or message["instance"]
+        if message["instance"] != self._instance:
+            return None
+        self._answer = {"actions": [], "context": []}
+        for event in message["events"]:
+            self._event = event["type"]
+            getattr(self, f"_on_{self._event}")(event)
+        meter = self._supervisor.meter
+        self._answer["allowance"] = meter.safe_chars()
+        self._answer["measure"] = meter.gauge.steps < 3 or abs(meter.gauge.tokens - self._measured_at) >= _MEASURE_EVERY
+        return msgspec.json.encode(self._answer)
+
+    def _emit(self, event: e.Event) -> list[e.Action]:
+        actions = self._supervisor.handle(event)
+        for action in actions:
+            self._carry_out(action)
+        return actions
+
+    def _carry_out(self, action: e.Action) -> None:
+        answer, sent = self._answer, msgspec.to_builtins(action)
+        match action:
+            case e.Show() | e.Notice() | e.Offer() if self._headless:
+                return  # it would turn up in the JSON on stdout
+            case e.Replace():
+                return
+            case e.Output(text=text):
+                if self._event == "command":
+                    answer["output"] = text
+                    return
+                sent["do"] = "notice"
+            case e.Tell() if self._event in ("batch", "answered"):
+                answer["context"].append(action.text)
+                return
+            case e.Tell() | e.Brief():
+                sent["do"] = "append"
+            case e.Summarise():
+                answer |= {"summary": action.summary, "instructions": action.instructions}
+                return
+            case e.Stop():
+                answer["stop"] = action.reason
+            case e.Compact():
+                self._ours_is_due = True
+            case e.Squeeze():
+                # Well below where the context is, and so above where a subagent's is likely to be.
+                sent["percent"] = str(max(1, 80 * action.tokens // self._window))
+            case e.Offer():
+                sent["hint"] = "click, or type /ctx " + "|".join(argument for _, argument in action.choices)
+        answer["actions"].append(sent)
+
+    def _on_hello(self, event: Message) -> None:
+        self.is_up, self._headless = True, not event["isInteractive"]
+        if not self._headless:
+            self._answer |= {"commands": _COMMANDS, "lostLine": _LOST}
+
+    def _on_session(self, event: Message) -> None:
+        source = {"startup": "new", "fork": "resume"}.get(event["source"], event["source"])
+        self._cwd = event["cwd"]
+        self._emit(e.SessionStarted(event["session_id"], event["transcript_path"], event["root"], source))
+
+    def _on_end(self, event: Message) -> None:
+        if event["reason"] not in ("clear", "resume"):
+            self._instance = None  # Claude Code may be restarting itself
+
+    def _on_measured(self, event: Message) -> None:
+        threshold, self._window = event.get("autoCompactThreshold"), event["window"]
+        self._compacts = threshold is not None
+        fixed = {c["name"]: c["tokens"] for c in event["categories"] if c["kind"] == "used" and c.get("id") != "messages"}
+        self._emit(e.Limits(threshold or self._window - REFUSAL_RESERVE, self._window, event["model"], fixed))
+        if event["isHolding"]:
+            self._emit(e.Holding(max(event.get("tokens") or 0, event["totalTokens"])))
+        live = [agent for agent in event["agents"] if agent["status"] not in ("completed", "failed", "killed")]
+        self._agents, self._measured_at = len(live), self._supervisor.meter.gauge.tokens
+        teammates = any(agent["kind"] != "local_agent" for agent in live)
+        remote = any(surface != "terminal" for surface in event["surfaces"])
+        self._hindrance = "teammates are active" if teammates else "Remote Control is active" if remote else ""
+        self._emit(e.Activity(self._state, self._agents))
+
+    def _on_refreshed(self, event: Message) -> None:
+        """It only brings the events before it."""
+
+    def _on_state(self, event: Message) -> None:
+        self._state = _STATES[event["status"]]
+        self._emit(e.Activity(self._state, self._agents))
+
+    def _on_prompt(self, event: Message) -> None:
+        self._prompts.append(event["text"])
+        self._emit(e.Prompted(event["text"], event["origin"]["kind"] in HUMAN_ORIGINS))
+
+    def _on_turn(self, event: Message) -> None:
+        self._failure = ""
+        self._emit(e.TurnStarted())
+
+    def _on_sent(self, event: Message) -> None:
+        self._queued = self._request_failed = False
+        self._replies += 1
+        self._emit(r.Sent(0))
+
+    def _on_usage(self, event: Message) -> None:
+        self._request_failed = not event.get("usage")
+        if not self._request_failed:
+            self._emit(rows.usage_of(0, event["usage"], ""))
+
+    def _on_row(self, event: Message) -> None:
+        message, origin = event["message"], event["origin"]
+        if event["door"] == "queue":
+            self._queued = True
+            return
+        own = message["role"] == "assistant"
+        kind = REPLIES if own else origin.get("tool") or ("attachments" if message["type"] == "attachment" else "messages")
+        for index, block in enumerate(message["content"]):
+            entered = rows.weight_of(0, block, kind)
+            if event.get("isHeld") and _may_be_spilled(event, entered.text):
+                for action in self._emit(e.Arriving(kind, entered.text)):
+                    if isinstance(action, e.Replace):
+                        self._answer.setdefault("replaced", {})[str(index)] = entered.text = action.text
+                        block["content" if block["type"] == "tool_result" else "text"] = action.text
+            self._emit(entered)
+        if row := self._as_written(event):
+            self._emit(e.Row(row))
+
+    def _as_written(self, event: Message) -> Message | None:
+        """The row as Claude Code will write it in the transcript, as far as a summary needs."""
+        message, origin = event["message"], event["origin"]
+        row = {"type": message["type"], "uuid": event["uuid"], "timestamp": datetime.now(UTC).isoformat()}
+        speaker = origin if event["door"] in ("prompt", "delivery") or origin.get("name") == PLUGIN else {}
+        if message["type"] in ("user", "assistant"):
+            body = {"id": f"reply {self._replies}", "content": message["content"], "model": origin.get("model")}
+            return row | {"message": body, "origin": speaker, "isMeta": message.get("isMeta")}
+        if message.get("name") != "queued_command":
+            return None
+        text = rows.text_of(message["content"])
+        prompt = next((prompt for prompt in reversed(self._prompts) if prompt in text), None)
+        unwrapped = text.removeprefix("<system-reminder>").strip().removesuffix("</system-reminder>")
+        return row | {"attachment": {"type": "queued_command", "prompt": prompt or unwrapped, "origin": origin}}
+
+    def _on_batch(self, event: Message) -> None:
+        if event["cwd"] != self._cwd:
+            self._cwd = event["cwd"]
+            self._emit(e.Row({"type": "place", "uuid": f"place {self._replies}", "cwd": self._cwd}))
+        if not event["isEnding"]:  # a turn that the user's own hook ends is not ours to carry on
+            self._emit(e.BatchEnded())
+
+    def _on_answered(self, event: Message) -> None:
+        self._emit(e.Answered())
+
+    def _on_failed(self, event: Message) -> None:
+        self._failure = f"{event.get('last_assistant_message')} {event.get('error_details')}"
+
+    def _on_complete(self, event: Message) -> None:
+        words = f"{event['answer']} {self._failure}"
+        if event["reason"] == "error" and "prompt is too long" in words.lower():
+            self._emit(refusal(0, words))
+            self._emit(e.TurnEnded("too_long"))
+        else:
+            self._emit(e.TurnEnded({"answer": "ended", "aborted": "aborted"}.get(event["reason"], "error")))  # type: ignore[arg-type]
+
+    def _on_compact(self, event: Message) -> None:
+        if event["trigger"] == "precompute":  # ahead of time, and ours takes none
+            self._answer["skip"] = "wrapclaude summarises" if self._supervisor.handoff.willing else ""
+            return
+        by_user = event["trigger"] != "auto" and not self._ours_is_due
+        self._ours_is_due = False
+        self._emit(e.Compacting(by_user, replaceable=True))
+
+    def _on_shed(self, event: Message) -> None:
+        never_asked, self._ours_is_due = self._ours_is_due, False
+        self._emit(e.Shed(event["took"] and not never_asked))
+
+    def _on_note(self, event: Message) -> None:
+        usage = rows.usage_of(0, event["usage"], "")
+        self._emit(e.NoteArrived(event["text"], usage.input + usage.output))
+
+    def _on_command(self, event: Message) -> None:
+        self._emit(e.Command(event["name"], event["argument"]))
+
+    def _on_pressed(self, event: Message) -> None:
+        self._emit(e.Command("ctx", event["argument"]))
+
+    def _on_woken(self, event: Message) -> None:
+        self._emit(e.Woken())
+
+
+def _may_be_spilled(event: Message, text: str) -> bool:
+    """Results, reports, pastes and attached files: never Claude Code's own instructions, nor ours."""
+    if event["door"] == "attachment":
+        return event["message"].get("name") in ("queued_command", "teammate_mailbox", "file")
+    return event["door"] in _WEIGHED_DOORS and event["origin"].get("name") != PLUGIN and not text.startswith(MARK)

@@ -1,0 +1,99 @@
+"""Finding the real claude, and learning its version."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from wrapclaude import files
+from wrapclaude.errors import UserError, cause
+
+Version = tuple[int, ...]
+OLDEST, FIRST_WITH_MODS = (2, 1, 63), (2, 1, 287)
+_NOT_FOUND, _CANNOT_RUN = 127, 126  # as a shell has them
+_NPM_PACKAGE = "node_modules/@anthropic-ai/claude-code"
+
+
+class Program(NamedTuple):
+    path: Path
+    command: list[str]
+
+    @property
+    def is_windows_from_wsl(self) -> bool:
+        if sys.platform != "linux":
+            return False
+        # npm's sh shim sits beside its .cmd twin.
+        return self.path.resolve().suffix.lower() == ".exe" and _starts(self.path).startswith(b"MZ") or self.path.with_suffix(".cmd").exists()
+
+    def version(self) -> Version | None:
+        """Asking takes up to a second, so the answer is kept for as long as the file is the same."""
+        stat = self.path.stat()
+        key, known = f"{self.path.resolve()} {stat.st_size} {stat.st_mtime_ns}", files.state_folder("claude-version.json")
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return tuple(json.loads(known.read_bytes())[key])
+        try:
+            said = subprocess.run([*self.command, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10).stdout
+        except (OSError, subprocess.TimeoutExpired):
+            return None
+        found = re.match(rb"\s*(\d+)\.(\d+)\.(\d+)", said)
+        version = tuple(map(int, found.groups())) if found else None
+        if version and not _starts(self.path).startswith((b"#!/bin/", b"#!/usr/bin/env bash", b"#!/usr/bin/env sh")):
+            with suppress(OSError):  # a shell script may start another claude tomorrow
+                files.write(known, json.dumps({key: version}).encode(), durable=False)
+        return version
+
+
+def find() -> Program:
+    if given := os.environ.get("WRAPCLAUDE_CLAUDE"):
+        path = Path(given).expanduser()
+        found = _on_path(given) if path.name == given else [path]
+        if not (found and found[0].is_file() and os.access(found[0], os.X_OK)) or _is_ours(found[0]):
+            raise UserError(f"WRAPCLAUDE_CLAUDE is '{given}', which is not a Claude Code that can be run.", _NOT_FOUND)
+        return _program(found[0])
+    programs = [_program(path) for path in _on_path("claude") if not _is_ours(path)]
+    if not programs:
+        raise UserError("no `claude` on PATH. Install Claude Code, or set WRAPCLAUDE_CLAUDE to it.", _NOT_FOUND)
+    return next((program for program in programs if not program.is_windows_from_wsl), programs[0])
+
+
+def cannot_run(program: Program, error: OSError) -> UserError:
+    return UserError(f"cannot run {program.path}: {cause(error)}", _CANNOT_RUN)
+
+
+def _on_path(name: str) -> list[Path]:
+    endings = (".exe", ".cmd") if sys.platform == "win32" and "." not in name else ("",)
+    # Not the current folder: a cloned repository could hold a claude of its own.
+    paths = (Path(folder, name + ending) for folder in os.get_exec_path() if os.path.isabs(folder) for ending in endings)  # noqa: PTH117
+    return [path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)]  # noqa: PTH113
+
+
+def _is_ours(path: Path) -> bool:
+    """A link to wrapclaude, a copy of its launcher, or a script that runs it."""
+    if path.resolve().stem == "wrapclaude":
+        return True
+    with suppress(OSError):
+        if path.stat().st_size < 300_000:
+            return bool(re.search(rb"(?m)^(?!\s*#).*(?:^|[\s/\\\"'@])wrapclaude(?:\.cli|\.exe)?[\s\"']", path.read_bytes()))
+    return False
+
+
+def _program(path: Path) -> Program:
+    """npm's claude.cmd would cut a long command line, and run an `&` in an argument, so it is stepped over."""
+    if path.suffix.lower() != ".cmd":
+        return Program(path.absolute(), [str(path.absolute())])
+    native, script = path.parent / _NPM_PACKAGE / "bin/claude.exe", path.parent / _NPM_PACKAGE / "cli.js"
+    if native.is_file():
+        return Program(native, [str(native)])
+    if script.is_file():
+        return Program(script, ["node", str(script)])
+    raise UserError(f"{path} is a batch file, which cannot pass arguments safely. Set WRAPCLAUDE_CLAUDE to claude.exe.", _CANNOT_RUN)
+
+
+def _starts(path: Path) -> bytes:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(32)
+    return b""

@@ -1,0 +1,65 @@
+"""Finding transcripts in Claude Code's folder."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from wrapclaude import files
+from wrapclaude.claude.settings import claude_folder
+from wrapclaude.errors import UserError
+
+MOST_BYTES = 4 << 30
+_ID = re.compile(r"[\w-]{4,}")
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\wsl[$.]")
+_LONGEST_SLUG = 200  # past this, Claude Code cuts the name and adds a hash
+
+
+def find(given: str | None, folder: Path) -> Path:
+    """The transcript that a file name or a session id stands for; with neither, the folder's latest."""
+    path = latest(folder) if given is None else _named(given.strip().strip('"'))
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Give a transcript (.jsonl) or a session id.")
+    if not path.is_file():
+        raise UserError(f"{path} is a pipe or a device. Save the transcript to a file first.")
+    if path.stat().st_size > MOST_BYTES:
+        raise UserError(f"{path} is over {MOST_BYTES >> 30} GiB, which is too large for a transcript.")
+    return path.absolute()
+
+
+def by_id(session: str, beside: Path | None = None) -> list[Path]:
+    """The transcripts of the sessions whose id starts like this, or the one with this id in the folder `beside`."""
+    if not _ID.fullmatch(session):
+        return []
+    if beside and (near := beside / f"{session}.jsonl").is_file():
+        return [near]
+    return sorted((claude_folder() / "projects").glob(f"*/{session}*.jsonl"), key=lambda path: path.stat().st_mtime)
+
+
+def latest(folder: Path) -> Path:
+    for place in dict.fromkeys((folder, files.project_root(folder))):
+        slug = re.sub(r"[^A-Za-z0-9]", "-", str(place))
+        pattern = slug if len(slug) <= _LONGEST_SLUG else slug[:_LONGEST_SLUG] + "*"
+        found = (claude_folder() / "projects").glob(f"{pattern}/*.jsonl")
+        if sessions := [path for path in found if not path.name.startswith("agent-")]:
+            return max(sessions, key=lambda path: path.stat().st_mtime)
+    raise UserError(f"Claude Code has no session for {folder}. Give a transcript file or a session id.")
+
+
+def agent_transcripts(transcript: Path) -> list[Path]:
+    return sorted((transcript.with_suffix("") / "subagents").rglob("agent-*.jsonl"))
+
+
+def _named(given: str) -> Path:
+    if os.name != "nt" and _WINDOWS_PATH.match(given) and shutil.which("wslpath"):
+        given = subprocess.run(["wslpath", "-u", given], capture_output=True, text=True).stdout.strip() or given
+    path = Path(os.path.expanduser(given))  # noqa: PTH111  (Path's own raises for an unknown user)
+    if os.path.exists(path):  # noqa: PTH110  (and for a name that is too long)
+        return path
+    found = by_id(given)
+    if len({each.stem for each in found}) > 1:
+        raise UserError(f"'{given}' starts the ids of {len(found)} sessions. Give more of it.")
+    if not found:
+        raise UserError(f"'{given}' is neither a file nor the id of a session in {claude_folder() / 'projects'}.")
+    return found[-1]

@@ -1,0 +1,50 @@
+"""The `wrapclaude` command: a `ctx` verb of ours, something that goes straight to claude, or a session."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from wrapclaude.errors import UserError, cause, say
+
+
+def main() -> NoReturn:
+    try:
+        if sys.argv[1:2] == ["ctx"] or (sys.argv[1:2] == ["--wrap-config"] and sys.argv[3:4] == ["ctx"]):
+            from wrapclaude import commands
+
+            at = sys.argv.index("ctx")
+            sys.exit(commands.main(sys.argv[at + 1 :] + sys.argv[1:at]))
+        _claude(sys.argv[1:])
+    except UserError as error:
+        say(str(error))
+        sys.exit(error.status)
+    except OSError as error:
+        say(f"{error.filename}: {cause(error)}" if error.filename else cause(error))
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+def _claude(argv: list[str]) -> NoReturn:
+    from wrapclaude.claude import program
+    from wrapclaude.claude.arguments import Arguments
+    from wrapclaude.terminal.runner import exit_like
+
+    arguments, claude = Arguments(argv), program.find()
+    if arguments.starts_a_session:
+        from wrapclaude import launch
+
+        exit_like(launch.run(claude, arguments))
+    command = [*claude.command, *arguments.typed]
+    try:
+        if sys.platform == "win32":  # which cannot replace a process
+            import subprocess
+
+            signal.signal(signal.SIGINT, lambda *_: None)  # claude gets Ctrl+C from the console
+            exit_like(subprocess.call(command, close_fds=False))
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        os.execv(command[0], command)
+    except OSError as error:
+        raise program.cannot_run(claude, error) from None

@@ -1,0 +1,1 @@
+"""The policy: what it may say, where it comes from, and which parts need trust."""

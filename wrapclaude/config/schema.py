@@ -1,0 +1,211 @@
+"""What a policy may say, and how each value is read."""
+
+import re
+from collections.abc import Callable
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Strategy = Literal["restart", "compact", "ask", "off"]
+LEVELS = ("yellow", "orange", "red")
+WORDING = ("yellow", "orange", "resume", "compaction", "note", "plan")
+HOOKS_KEY = "hooks.ContextThreshold"
+_NUMBER = re.compile(r"(\d{1,3}(?:[, _]\d{3})+|\d+(?:\.\d+)?) ?([%km]?)(?: ?tokens)?")
+
+
+class Threshold(Struct, frozen=True):
+    amount: float
+    percent: bool
+
+    def tokens(self, usable: int) -> int:
+        return round(self.amount * usable / 100 if self.percent else self.amount)
+
+    def __str__(self) -> str:
+        return f"{self.amount:g}%" if self.percent else f"{self.amount / 1000:g}k"
+
+
+class Hook(Struct, frozen=True):
+    """One thing to do at a threshold: `command` is run, or `prompt` is given to the model."""
+
+    at: Threshold | None  # None stands for each of the policy's hook_thresholds
+    command: str = ""
+    prompt: str = ""
+    timeout: float = 60
+    args: tuple[str, ...] | None = None  # with these, `command` is a program and no shell is used
+    from_project: bool = False
+
+    def __str__(self) -> str:
+        return " ".join((self.command, *(self.args or ()))) if self.command else self.prompt
+
+
+class Policy(Struct, frozen=True):
+    thresholds: dict[str, Threshold]
+    models: dict[str, dict[str, Threshold]]
+    strategy: Strategy
+    summary_chars: int
+    note: bool
+    link: Literal["auto", "hooks"]
+    redact: bool
+    fork_offer: bool
+    plan_at: Threshold | None
+    plan_wait: int
+    hook_thresholds: list[Threshold]
+    hooks: list[Hook]
+    wording: dict[str, str]
+
+    def thresholds_for(self, model: str) -> dict[str, Threshold]:
+        chosen = dict(self.thresholds)
+        for part in sorted(self.models, key=len):
+            if part.lower() in model.lower():
+                chosen |= self.models[part]
+        return chosen
+
+
+class Invalid(ValueError):
+    """A value that its key does not allow. The message says what is allowed."""
+
+
+def nearest(word: str, known: list[str]) -> str:
+    import difflib  # only needed for an error, so kept off the path to launch
+
+    close = difflib.get_close_matches(word, known, 1, 0.55)
+    return f" Did you mean '{close[0]}'?" if close else ""
+
+
+def _word(value: Any) -> str:
+    return str(value).strip().lower()
+
+
+def threshold(value: Any) -> Threshold:
+    if found := _NUMBER.fullmatch(" ".join(_word(value).split())):
+        amount = float(re.sub("[, _]", "", found[1])) * {"k": 1e3, "m": 1e6}.get(found[2], 1)
+        if found[2] in ("", "%") and 1 <= amount <= 100:
+            return Threshold(amount, percent=True)
+        if found[2] != "%" and 1000 <= amount <= 1e8:
+            return Threshold(amount, percent=False)
+    raise Invalid("a percentage from 1 to 100 (80 or 80%), or at least 1000 tokens (150k or 150000).")
+
+
+def thresholds(value: Any) -> list[Threshold]:
+    return [threshold(item) for item in (value if isinstance(value, list) else [value])]
+
+
+def threshold_or_off(value: Any) -> Threshold | None:
+    try:
+        return None if _word(value) in ("off", "false", "no") else threshold(value)
+    except Invalid as allowed:
+        raise Invalid(f"off, or {allowed}") from None
+
+
+def switch(value: Any) -> bool:
+    if _word(value) not in ("on", "true", "yes", "off", "false", "no"):
+        raise Invalid("on or off.")
+    return _word(value) in ("on", "true", "yes")
+
+
+def one_of(*choices: str) -> Callable[[Any], str]:
+    def read(value: Any) -> str:
+        word = "off" if _word(value) in ("false", "no") else _word(value)
+        if word not in choices:
+            raise Invalid(", ".join(choices[:-1]) + f" or {choices[-1]}.{nearest(word, list(choices))}")
+        return word
+
+    return read
+
+
+def whole_number(least: int, most: int) -> Callable[[Any], int]:
+    def read(value: Any) -> int:
+        found = _NUMBER.fullmatch(_word(value))
+        if found and found[2] in ("", "k"):
+            number = float(re.sub("[, _]", "", found[1])) * (1000 if found[2] else 1)
+            if least <= number <= most and number.is_integer():
+                return int(number)
+        raise Invalid(f"a whole number from {least} to {most}.")
+
+    return read
+
+
+def words(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise Invalid("some text.")
+    return value.strip()
+
+
+def hooks(value: Any) -> list[Hook]:
+    found = []
+    for entry in _mappings(value, "a list of entries, each with a `matcher` and `hooks`", ["matcher", "hooks"]):
+        matcher = _word(entry.get("matcher") or "")
+        try:
+            at = [None] if matcher in ("", "*") else thresholds(matcher.split("|"))
+        except Invalid as allowed:
+            raise Invalid(f"as a matcher, not '{matcher}' but nothing, or {allowed}") from None
+        shape = "under `hooks`, a list of hooks, each with a `type`"
+        for hook in _mappings(entry.get("hooks"), shape, ["type", "command", "args", "prompt", "timeout"]):
+            found += [_hook(each, hook) for each in at]
+    return found
+
+
+def _hook(at: Threshold | None, hook: dict[str, Any]) -> Hook:
+    kind = _word(hook.get("type", "command"))
+    if kind not in ("command", "prompt") or not isinstance(hook.get(kind), str) or not hook[kind].strip():
+        raise Invalid("hooks of type `command` with a `command`, or of type `prompt` with a `prompt` or a /skill.")
+    if kind == "prompt":
+        return Hook(at, prompt=hook["prompt"].strip())
+    timeout, args = _word(hook.get("timeout", 60)), hook.get("args")
+    if not re.fullmatch(r"\d+(\.\d+)?", timeout) or not 0 < float(timeout) <= 500:
+        raise Invalid("as a hook's timeout, a number of seconds up to 500.")
+    if args is not None and not isinstance(args, list):
+        raise Invalid("as a hook's args, a list.")
+    return Hook(at, hook["command"].strip(), "", float(timeout), None if args is None else tuple(map(str, args)))
+
+
+def _mappings(value: Any, shape: str, keys: list[str]) -> list[dict[str, Any]]:
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise Invalid(f"{shape}.")
+    for key in (key for item in value for key in item if key not in keys):
+        raise Invalid(f"{shape}. '{key}' is not one of {', '.join(keys)}.{nearest(key, keys)}")
+    return value
+
+
+READERS: dict[str, Callable[[Any], Any]] = {
+    **{f"thresholds.{level}": threshold for level in LEVELS},
+    **{f"models.*.thresholds.{level}": threshold for level in LEVELS},
+    "handoff.strategy": one_of("restart", "compact", "ask", "off"),
+    "handoff.summary_chars": whole_number(2000, 200_000),
+    "handoff.note": switch,
+    "link": one_of("auto", "hooks"),
+    "redact": switch,
+    "fork_offer": switch,
+    "plan_and_continue.at": threshold_or_off,
+    "plan_and_continue.wait": whole_number(0, 3600),
+    "hook_thresholds": thresholds,
+    HOOKS_KEY: hooks,
+    **{f"wording.{name}": words for name in WORDING},
+}
+
+
+def needs_trust(key: str) -> bool:
+    return key in ("redact", HOOKS_KEY) or key.startswith("wording.")
+
+
+def build(values: dict[str, Any]) -> Policy:
+    models: dict[str, dict[str, Threshold]] = {}
+    for key, value in values.items():
+        if key.startswith("models."):
+            model, _, level = key.removeprefix("models.").rpartition(".thresholds.")
+            models.setdefault(model, {})[level] = value
+    return Policy(
+        thresholds={level: values[f"thresholds.{level}"] for level in LEVELS},
+        models=models,
+        strategy=values["handoff.strategy"],
+        summary_chars=values["handoff.summary_chars"],
+        note=values["handoff.note"],
+        link=values["link"],
+        redact=values["redact"],
+        fork_offer=values["fork_offer"],
+        plan_at=values["plan_and_continue.at"],
+        plan_wait=values["plan_and_continue.wait"],
+        hook_thresholds=values["hook_thresholds"],
+        hooks=values[HOOKS_KEY],
+        wording={name: values[f"wording.{name}"] for name in WORDING},
+    )

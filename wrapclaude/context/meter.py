@@ -1,0 +1,104 @@
+"""The gauge read against the policy's scale: what is due, what fits, and how to say it."""
+
+from wrapclaude.config.schema import Policy
+from wrapclaude.context.events import Limits
+from wrapclaude.context.gauge import BASELINE, Gauge
+from wrapclaude.context.policy import CHARS_PER_TOKEN, Mark, Scale, Window, usable_within
+from wrapclaude.text import one_line, thousands
+
+_BAR = 10
+_DENSEST = 1.5  # tokens a character
+
+
+class Meter:
+    def __init__(self, policy: Policy) -> None:
+        self.gauge = Gauge()
+        self.limits: Limits | None = None
+        self.scale: Scale | None = None  # None until Claude Code has said how large the window is
+        self._policy = policy
+        self._window = Window()
+        self._real_windows: dict[str, int] = {}  # by model, as learnt from refusals
+
+    def set_limits(self, limits: Limits) -> None:
+        self.limits = limits
+        self.gauge.baseline = self.gauge.baseline or sum(limits.baseline.values())
+        real = self._real_windows.get(limits.model)
+        self.scale = Scale(self._policy, min(limits.usable, usable_within(real)) if real else limits.usable, limits.model)
+
+    def learn(self, window: int) -> bool:
+        """A refusal outranks what was declared. True if this one is news."""
+        if not self.limits or not 0 < window < self._real_windows.get(self.limits.model, self.limits.window):
+            return False
+        self._real_windows[self.limits.model] = window
+        self.set_limits(self.limits)
+        return True
+
+    def new_window(self) -> None:
+        self.gauge.restart()
+        self._window = Window()
+
+    def holding(self, tokens: int) -> None:
+        self.gauge.restart(tokens)
+        if self.scale:
+            self._window.fall_to(self.scale, tokens)
+
+    def due(self) -> list[Mark]:
+        return self._window.newly_passed(self.scale, self.gauge.tokens) if self.scale else []
+
+    @property
+    def at_red(self) -> bool:
+        return self.scale is not None and self.gauge.tokens >= self.scale.red
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether one more request can go out before Claude Code would step in."""
+        return self.scale is None or self.gauge.tokens < self.scale.usable
+
+    @property
+    def crowded(self) -> bool:
+        return self.scale is not None and not self.scale.leaves_room(self.gauge.baseline)
+
+    def room(self, handoff_possible: bool) -> int | None:
+        """In tokens; None if the window is not known."""
+        gauge = self.gauge
+        return self.scale and self.scale.room(gauge.tokens, gauge.unread, gauge.baseline if handoff_possible else None)
+
+    def safe_chars(self) -> int:
+        """So many characters are sure to fit, and need not be weighed first."""
+        return int((self.room(handoff_possible=False) or 0) / _DENSEST) if self.scale else 20_000
+
+    def summary_chars(self) -> int:
+        return self.scale.summary_chars(self.gauge.baseline) if self.scale else self._policy.summary_chars
+
+    def carried_chars(self, sample: str) -> int:
+        """How much of a text like this can go whole into the next window. A little over, for the stand-ins."""
+        density = len(sample) / self.gauge.estimate(sample) if len(sample) > 1000 else CHARS_PER_TOKEN
+        return int(1.15 * self.scale.carried_tokens(self.gauge.baseline) * density) if self.scale else 0
+
+    def line(self) -> str:
+        tokens = self.gauge.tokens
+        if not self.scale:
+            return f"context {thousands(tokens)}"
+        percent = self.scale.percent(tokens)
+        full = min(_BAR, round(percent / 100 * _BAR))
+        return f"context {'▰' * full}{'▱' * (_BAR - full)} {int(percent)}% of {thousands(self.scale.usable)}"
+
+    def baseline_parts(self) -> str:
+        parts = (self.limits and self.limits.baseline) or {BASELINE: self.gauge.baseline}
+        return _largest(parts)
+
+    def report(self) -> list[str]:
+        gauge, scale = self.gauge, self.scale
+        lines = [f"{self.line()} ({gauge.tokens:,} tokens)"]
+        if scale:
+            lines.append(f"Yellow at {thousands(scale.yellow)}, orange at {thousands(scale.orange)}, red at {thousands(scale.red)}.")
+            if (steps := scale.steps_to_red(gauge.tokens, gauge.growth)) is not None:
+                lines.append(f"About {steps:,} steps left before red, at {thousands(gauge.growth)} a step.")
+        earlier = gauge.tokens - gauge.baseline - gauge.filled_by.total()
+        parts = {BASELINE: gauge.baseline, **gauge.filled_by, "the summary or earlier turns": earlier}
+        return [*lines, f"Filled by: {_largest(parts)}."]
+
+
+def _largest(parts: dict[str, int]) -> str:
+    ranked = sorted(parts.items(), key=lambda part: -part[1])[:6]
+    return ", ".join(f"{one_line(name, 60)} {thousands(tokens)}" for name, tokens in ranked if tokens >= 100)

@@ -1,0 +1,1 @@
+"""Saving a conversation and briefing its successor."""

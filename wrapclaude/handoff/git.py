@@ -1,0 +1,83 @@
+"""Asking git how the checkout stands. A git that is missing or slow costs only this part of the summary."""
+
+import os
+import subprocess
+import time
+from contextlib import ExitStack, suppress
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from wrapclaude import files
+from wrapclaude.context.digest import Checkout
+from wrapclaude.processes import end_tree
+
+SECONDS = 1.0
+_MOST_BYTES = 1 << 20
+_MOST_FILES = 300
+_HOW = {"?": "new", "A": "added", "D": "deleted", "R": "renamed", "U": "in conflict"}
+# No lock is taken from under the user, and no program that the repository's config names is run.
+_GIT = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false"]
+
+
+class Unavailable(Exception):
+    pass
+
+
+def checkout(directory: Path, since: str) -> Checkout | None:
+    """`since` is when the work began. None outside a repository; raises Unavailable if git gives no answer."""
+    root = files.project_root(directory)
+    if not (directory.is_absolute() and os.path.isdir(directory) and os.path.lexists(root / ".git")):  # noqa: PTH112
+        return None
+    try:
+        began = datetime.fromisoformat(since).timestamp()
+    except ValueError:
+        began = time.time()
+    status, log = _ask(
+        root,
+        ["status", "--porcelain", "--branch", "-z", "--untracked-files=all", "--no-renames"],
+        ["log", f"--since=@{began:.0f}", "-n", "40", "--first-parent", "--format=%x01%h %s", "--name-only", "-z"],
+    )
+    if not status:
+        return None
+    header, *entries = status.split("\0")[:-1]
+    main = files.main_checkout(root)
+    found = Checkout(str(root), header[3:].removeprefix("No commits yet on ").partition("...")[0])
+    found.worktree_of = str(main) if main != root else ""
+    for commit in reversed(log.split("\x01")[1:]):
+        line, *paths = commit.split("\0")
+        found.commits.append(line)
+        found.touched |= {str(root / path.lstrip("\n")): "committed" for path in paths[:_MOST_FILES] if path.strip()}
+    for entry in sorted(entries, key=lambda entry: entry.startswith("?"))[:_MOST_FILES]:
+        path, how = root / entry[3:], _HOW.get(entry[:2].strip()[:1], "modified")
+        found.uncommitted[str(path)] = how
+        # What was dirty before the work began is not its doing. A deletion shows in its folder's time.
+        with suppress(OSError):
+            if next(p for p in (path, *path.parents) if os.path.lexists(p)).lstat().st_mtime >= began:
+                found.touched[str(path)] = how
+    return found
+
+
+def _ask(root: Path, *questions: list[str]) -> list[str]:
+    """Side by side, and into files: a pipe would have to be read, and a hung git's child could hold it open."""
+    deadline = time.monotonic() + SECONDS
+    with ExitStack() as cleanup:
+        try:
+            outputs = [cleanup.enter_context(TemporaryFile()) for _ in questions]
+            running = []
+            for question, output in zip(questions, outputs, strict=True):
+                process = subprocess.Popen(
+                    [*_GIT, *question], cwd=root, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                )  # fmt: skip
+                cleanup.callback(end_tree, process)
+                running.append(process)
+            for process in running:
+                process.wait(max(0, deadline - time.monotonic()))
+        except OSError:
+            raise Unavailable("git could not be run") from None
+        except subprocess.TimeoutExpired:
+            raise Unavailable(f"git did not answer in {SECONDS:g} s") from None
+        for output in outputs:
+            output.seek(0)
+        return [output.read(_MOST_BYTES).decode(errors="replace") for output in outputs]

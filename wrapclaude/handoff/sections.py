@@ -1,0 +1,204 @@
+"""The sections of a summary: what each entry says, in its shorter and longer forms."""
+
+import re
+from itertools import groupby
+
+from wrapclaude.context import records as r
+from wrapclaude.context.digest import Digest, File
+from wrapclaude.context.working_set import Line
+from wrapclaude.handoff.fitting import Item, Section
+from wrapclaude.handoff.quoting import code, inline, quoted, users
+from wrapclaude.text import plural
+
+WHOLE_PROMPT = 2400  # a longer one is a paste
+_RULE = re.compile(r"\b(?:never|always|don'?t|do not|must|only|avoid|make sure|remember|prefer|from now on|rule)\b", re.I)
+_HOW = {"prompt": "", "queued": ", while Claude worked", "command": ", a command", "shell": ", a shell command"}
+_STATUS = {
+    "answered": "Claude answered this and ended its turn. Do not start it again.",
+    "unfinished": "Not finished: Claude was still working on this.",
+    "not started": "Claude has not replied to this yet.",
+    "interrupted": "The user interrupted Claude here. Wait for them to say how to go on.",
+}
+
+
+def request(digest: Digest, chars: int) -> Section:
+    items = []
+    if said := digest.request:
+        head = f"The user, turn {said.turn}:\n"
+        sizes = {"essential": min(WHOLE_PROMPT, chars // 8), "pastes": 6000}
+        items += [Item({step: head + users(said.text, size, f"turn {said.turn}") for step, size in sizes.items()}, 9)]
+        if said.about and len(said.text) < 300:
+            items += [Item({"urgent": f"That was in reply to Claude's question:\n{quoted(said.about, 500)}"}, 9)]
+        step = digest.last_step if digest.status == "unfinished" else None
+        last = f" Its last step (turn {step.turn}) was {_call(step, digest)}." if step else ""
+        items += [Item({"essential": _STATUS[digest.status] + last}, 8)]
+    if digest.question:
+        items += [Item({"essential": f"Claude is waiting for the user to answer:\n{quoted(digest.question, 600)}"}, 8)]
+    return Section("The request in hand", items)
+
+
+def user_words(digest: Digest, set_aside_before: int) -> Section:
+    items = []
+    for said in digest.user_words:
+        where = f"turn {said.turn}"
+        if said.how == "answer":
+            head = f"Turn {said.turn}, asked {code(said.about, 160)}:"
+        elif said.how == "refusal":
+            head = f"Turn {said.turn}, refused {code(said.about)}" + (":" if said.text else ".")
+        else:
+            head = f"Turn {said.turn}{_HOW[said.how]}:"
+        body = "\n" + users(said.text, None if len(said.text) <= WHOLE_PROMPT else 900, where) if said.text else ""
+        is_rule = bool(_RULE.search(said.text[:WHOLE_PROMPT]))
+        forms = {"old topic" if said.turn < set_aside_before and not is_rule else "words": head + body}
+        if said is digest.request and len(said.text) > 400:
+            forms = {"words": f"{head} the request in hand, above."}
+        elif len(said.text) > WHOLE_PROMPT:
+            forms["pastes"] = f"{head}\n{users(said.text, 3500, where)}"
+        elif said.how == "prompt" and said.about and len(said.text) < 60:
+            forms["decisions"] = f"Turn {said.turn}, asked {code(said.about, 160)}:{body}"
+        # The first words and the rules outlast the rest. Then short before long, and new before old.
+        first = len(items) < 2
+        items.append(Item(forms, 4 * first + 2 * is_rule + (len(said.text) < 500) + said.turn / 1e9))
+    return Section("Everything the user said, in order", items)
+
+
+def state(digest: Digest) -> Section:
+    git = digest.checkout
+    where = [f"- Directory: {inline(digest.directory, 400)}"] if digest.directory else []
+    if digest.directory != digest.project:
+        where += [f"- The session started in {inline(digest.project, 400)}, and a new shell starts there: `cd` again."]
+    where += [f"- Worktree: {inline(git.root, 400)}, of {inline(git.worktree_of, 400)}"] if git and git.worktree_of else []
+    where += [f"- Branch: {code(digest.branch)}"] if digest.branch else []
+    where += ["- Nothing is uncommitted."] if git and not git.uncommitted else []
+    items = [Item({"essential": line}, 7) for line in where]
+    items += [Item({"urgent": f"- Skills in use: {inline(', '.join(digest.skills[-8:]), 300)}"}, 5)] if digest.skills else []
+    for job in digest.running:
+        line = f"- {'Agent' if job.agent else 'Job'} {inline(job.id)}, turn {job.turn}: {code(job.what)}"
+        items += [Item({"urgent": line}, 6 + job.turn / 1e9, "Started in the background, and not yet reported as ended:")]
+    for task in digest.tasks:
+        number = "" if task.id.startswith("todo") else f"#{inline(task.id)} "
+        line = f"- {number}[{inline(task.status)}] {inline(task.subject)}"
+        items += [Item({"urgent": line}, 5 + (task.status == "in_progress"), "Open tasks:")]
+    for number, (path, how) in enumerate(git.uncommitted.items() if git else ()):
+        items += [Item({"state": f"- {how}: {_path(path, digest)}"}, 1 / (1 + number), "Uncommitted, by git:")]
+    for age, commit in reversed(list(enumerate(reversed(digest.commits)))):
+        items += [Item({"state": f"- {inline(commit, 140)}"}, 1 / (1 + age), "Commits made:")]
+    if (plan := digest.plan) and plan.text:
+        head = f"The plan ({'approved' if plan.approved else 'written'} at turn {plan.turn}"
+        head += f", in {inline(plan.path, 400)}):\n" if plan.path else "):\n"
+        sizes = {"urgent": 500, "plan": 2600, "pastes": 5000}
+        items += [Item({step: head + quoted(plan.text, size, f"turn {plan.turn}") for step, size in sizes.items()}, 3)]
+    return Section("Working state", items)
+
+
+def files(digest: Digest) -> Section:
+    under = f"Relative paths are below {inline(digest.project, 400)}." if digest.project else ""
+    items = []
+    for file in digest.files:
+        line = f"- {_path(file.path, digest)}"
+        items.append(Item({"paths": line, "changes": f"{line}: {_changes(file)}"}, file.turn, under))
+    return Section("Files modified", items)
+
+
+def decisions(digest: Digest) -> Section:
+    items = []
+    for age, note in enumerate(reversed(digest.notes)):
+        text = f"Claude's own note, at turn {note.turn}:\n{quoted(note.text, 1200 if age else 2400)}"
+        items.insert(0, Item({"decisions" if age else "urgent": text}, 1e9 - age if age else 7))
+    if digest.earlier_summary:
+        head = "Claude Code's summary of what came before these records:\n"
+        sizes = {"plan": 2500, "pastes": 5000}
+        items.append(Item({step: head + quoted(digest.earlier_summary, size, "the archive") for step, size in sizes.items()}))
+    for statement in digest.statements:
+        line = f"| ({statement.turn}) {inline(statement.text, 320)}"
+        priority = statement.turn + 120 * statement.strong
+        items.append(Item({"decisions": line}, priority, "What Claude said along the way, by turn:"))
+    return Section("Decisions, and what was ruled out", items)
+
+
+def blockers(digest: Digest) -> Section:
+    items = []
+    for age, run in enumerate(digest.blockers[:12]):
+        head = f"- Turn {run.turn}, {inline(run.tool)} {code(_path(run.subject, digest) if not run.shell else run.subject)}"
+        forms = {"urgent" if age < 5 else "failures": f"{head}\n{quoted(_tail(run.output, 160))}"}
+        forms |= {"failures": f"{head}\n{quoted(_tail(run.output, 600))}"} if age < 2 else {}
+        items.append(Item(forms, 6 - age / 2, "Failed, and not seen to succeed since (newest first):"))
+    for rank, run in enumerate(digest.working_commands[:8]):
+        items.append(Item({"failures": f"- {code(run.subject, 300)}"}, 4.9 - rank / 2, "Commands that work:"))
+    return Section("Blockers", items)
+
+
+def latest(digest: Digest, unread_follows: bool) -> Section:
+    items = []
+    for report in digest.findings:
+        head = f"Turn {report.turn}, {inline(report.source, 120)}:\n"
+        sizes = {"findings": 600, "pastes": 1800}
+        forms = {step: head + quoted(report.text, size, f"turn {report.turn}") for step, size in sizes.items()}
+        items.append(Item(forms, report.turn / 1e9))
+    steps: list[r.Reply | r.Call] = [*digest.last_replies, *digest.last_calls]
+    for step in sorted(steps, key=lambda step: step.turn):
+        if isinstance(step, r.Call):
+            items.append(Item({"exchanges": f"Turn {step.turn}, Claude used {_call(step, digest)}"}, step.turn))
+            continue
+        head, where = f"Turn {step.turn}, Claude said:\n", f"turn {step.turn}"
+        sizes = {"urgent": 600, "exchanges": 1800} if step is digest.last_replies[-1] else {"exchanges": 400}
+        forms = {name: head + quoted(step.text, size, where) for name, size in sizes.items()}
+        items.append(Item(forms, step.turn if len(sizes) == 1 else 4.5))
+    for record in [] if unread_follows else digest.unread:
+        sizes = {"urgent": 300, "exchanges": 1000, "pastes": 2500}
+        items.append(Item({step: unread(record, size) for step, size in sizes.items()}, 4.8))
+    return Section("Findings and the last exchanges", items)
+
+
+def unread(record: r.Said | r.Result | r.Report, most: int | None) -> str:
+    where = f"turn {record.turn} of the archive"
+    if isinstance(record, r.Said):
+        return f"Turn {record.turn}, the user's message:\n{users(record.text, most, where)}"
+    if isinstance(record, r.Report):
+        source = inline(record.source, 120)
+    else:
+        source = f"{'error from' if record.failed else 'result of'} {inline(record.call.tool)} {code(record.call.subject)}"
+    return f"Turn {record.turn}, not read yet: {source}\n{quoted(record.text or '(empty)', most, where)}"
+
+
+def lines(ranked: list[Line], digest: Digest) -> list[Item]:
+    rank = {line: -position for position, line in enumerate(ranked)}
+    first = {line.source: rank[line] for line in reversed(ranked)}
+    ordered = sorted(ranked, key=lambda line: (not line.in_file, -first[line.source], not line.text, line.number))
+    items, looked_at = [], []
+    for source, group in groupby(ordered, key=lambda line: line.source):
+        for number, line in enumerate(group):
+            under = f"In {_path(source, digest)}:" if line.in_file else f"From {inline(source, 100)}:"
+            if line.text:
+                text = f"| {line.number}: " if line.number else "| "
+                items.append(Item({"lines": text + inline(line.text, 260)}, rank[line], under))
+            elif not number:
+                looked_at.append(Item({"lines": f"- {_path(source, digest)}"}, rank[line], "Other files in use:"))
+    return items + looked_at
+
+
+def _path(path: str, digest: Digest) -> str:
+    root = digest.project.replace("\\", "/").rstrip("/") + "/"
+    return inline(path[len(root) :] if digest.project and path.replace("\\", "/").startswith(root) else path, 500)
+
+
+def _call(call: r.Call, digest: Digest) -> str:
+    return f"{inline(call.tool)} {code(_path(call.path, digest) if call.path else call.subject, 160)}"
+
+
+def _changes(file: File) -> str:
+    if file.by == "git":
+        return f"{file.changes[0]}, not by an edit tool (git shows it)"
+    what = inline("; ".join(dict.fromkeys([*file.changes[:1], *file.changes[-1:]])), 220)
+    agent = ", by a subagent" if file.by == "agent" else ""
+    counts = f"{plural(file.edits, 'edit')}, +{file.added} -{file.removed}{agent}, turn {file.turn}"
+    return f"{what} ({counts})" if what else counts
+
+
+def _tail(output: str, most: int) -> str:
+    """The end of an output, from the start of a line where there is one to start from."""
+    output = output.strip()
+    if len(output) <= most:
+        return output
+    rest = output[-most:].partition("\n")[2]
+    return "…" + (rest if len(rest) > most // 3 else output[-most:])

@@ -1,0 +1,101 @@
+"""Starting claude under supervision. Only what must come first is imported before it has started."""
+
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wrapclaude.claude.arguments import Arguments
+from wrapclaude.claude.program import Program, cannot_run
+from wrapclaude.claude.settings import Settings
+from wrapclaude.claude.setup import Choice, Setup, choose
+from wrapclaude.config import layers
+from wrapclaude.errors import cause, say
+from wrapclaude.terminal.runner import Launch, Runner, for_this_terminal
+
+if TYPE_CHECKING:
+    from wrapclaude.claude.server import Links
+
+_QUITTING = (0, 129, 130, 143)  # by itself, or at SIGHUP, SIGINT or SIGTERM
+_UNPROTECTED = "there is no gauge, archive or handoff in this session"
+
+
+def run(program: Program, arguments: Arguments) -> int:
+    version = program.version()
+    given = arguments.values("--settings")
+    # Of two --settings the last wins, except in old versions.
+    winner = given[0 if version and version < (2, 1, 287) else -1] if given else None
+    settings = Settings.read(Path.cwd(), winner, arguments.value("--setting-sources"))
+    loaded = layers.load(Path.cwd(), arguments.policy_file, settings)
+    choice = choose(loaded.policy, arguments, settings, program, version)
+    runner = for_this_terminal(interactive=not arguments.prints)
+    setup, typed, env = None, arguments.typed, {}
+    try:
+        if choice.link != "none":
+            setup = Setup(loaded.policy, arguments, settings, program, version)
+            typed, env = setup.with_mod() if choice.link == "mod" else setup.with_hooks(arguments)
+    except OSError as error:
+        choice = Choice("none", f"its files could not be written ({cause(error)})")
+    for line in [f"{choice.why}, so {_UNPROTECTED}."] if choice.link == "none" else loaded.notices * arguments.prints:
+        say(line)
+    session = _Session(loaded, setup if choice.link != "none" else None, runner, choice)
+    try:
+        status = runner.run(Launch([*program.command, *typed], os.environ | env), session.start)
+        session.finish(status, interactive=not arguments.prints)
+        return status
+    except OSError as error:
+        raise cannot_run(program, error) from None
+    finally:
+        if setup:
+            setup.close()
+
+
+class _Session:
+    """All that runs beside the relay. A fault here costs the supervision, and never the relay."""
+
+    def __init__(self, loaded: layers.Loaded, setup: Setup | None, runner: Runner, choice: Choice) -> None:
+        self._loaded, self._setup, self._runner, self._choice = loaded, setup, runner, choice
+        self._links: Links | None = None
+        self._starting = threading.Thread(target=self._supervise, daemon=True)
+        self._trouble = ""
+
+    def start(self) -> None:
+        if self._setup:
+            sys.setswitchinterval(0.0002)  # so that building a summary does not hold up a key
+            self._starting.start()
+
+    def _supervise(self) -> None:
+        assert self._setup
+        try:
+            from wrapclaude.claude.server import Links
+            from wrapclaude.journal import Journal
+            from wrapclaude.supervisor import Supervisor
+
+            journal = Journal()
+            journal.status.name = self._setup.arguments.value("-n", "--name") or ""
+            journal.status.project = str(Path.cwd())
+            journal.log("launched", link=self._choice.link, why=self._choice.why)
+            journal.publish()
+            self._links = Links(self._setup, self._runner, lambda link: Supervisor(self._loaded, link, self._runner.keys, journal))
+            self._links.serve()
+        except Exception as error:
+            self._trouble = f"a fault at the start ({cause(error)}) left no gauge, archive or handoff in that session."
+            for listener in self._setup.sockets:
+                listener.close()  # so that claude is refused at once, and does not wait
+
+    def finish(self, status: int, interactive: bool) -> None:
+        if not self._setup:
+            return
+        self._starting.join()
+        if not self._links:
+            say(self._trouble)
+            return
+        links, keys = self._links, self._runner.keys
+        died = not self._runner.told_to_end and (status < 0 or (interactive and status not in _QUITTING))
+        if links.lock.acquire(timeout=5 if died else 0.2):  # and kept: nothing more is answered
+            if line := links.supervisor.finish(status, died):
+                say(line)
+        links.supervisor.journal.close()
+        if not links.heard and keys and keys.lines_entered > 2:
+            say("Claude Code ran neither our mod nor our hooks, so that session had no protection. Try `wrapclaude ctx doctor`.")

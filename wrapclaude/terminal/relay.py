@@ -1,0 +1,202 @@
+"""Running the child in a PTY, and relaying bytes unchanged between it and the user's terminal."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from wrapclaude.terminal.keys import Keys
+from wrapclaude.terminal.modes import BRACKETED_PASTE, Modes
+from wrapclaude.terminal.runner import Launch, Runner
+
+assert sys.platform != "win32"
+import fcntl  # noqa: E402
+import termios  # noqa: E402
+import tty  # noqa: E402
+
+STDIN, STDOUT, STDERR = 0, 1, 2
+CHUNK = 65536
+LOCAL_FLAGS = 3  # their place in what tcgetattr returns
+SECONDS_HELD_AT_MOST = 10
+
+
+class Relay(Runner):
+    keys: Keys
+
+    def __init__(self) -> None:
+        super().__init__(interactive=True)
+        self.keys = Keys()
+        self._settings = termios.tcgetattr(STDIN)
+        self._modes = Modes()
+        self._typed = bytearray()  # not yet taken by the child
+        self._held_until = 0.0
+        self._awaiting_successor = False
+        self._terminal_open = True
+        self._recent_output = b""
+        self._pty = -1
+        self._woken, self._wake = os.pipe()
+        os.set_blocking(self._wake, False)
+
+    def run(self, launch: Launch, started: Callable[[], None]) -> int:
+        signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2):
+            signal.signal(number, self._pass_on)
+        for number in (signal.SIGCHLD, signal.SIGWINCH, signal.SIGTSTP):
+            signal.signal(number, lambda *_: None)  # these are acted on in the loop
+        tty.setraw(STDIN, termios.TCSANOW)  # not the default, which throws away what was typed ahead
+        try:
+            return super().run(launch, started)
+        finally:
+            self._restore_terminal()
+
+    def hold_input(self, held: bool) -> None:
+        self._held_until = time.monotonic() + SECONDS_HELD_AT_MOST if held else 0
+        os.write(self._wake, b"\0")
+
+    def _run_one(self, launch: Launch, started: Callable[[], None]) -> int:
+        self._pty, far_end = os.openpty()
+        try:
+            termios.tcsetattr(far_end, termios.TCSANOW, self._settings)
+            self._copy_size()
+            os.set_blocking(self._pty, False)
+            child = self.child = subprocess.Popen(
+                launch.argv, env=launch.env, cwd=launch.cwd,
+                stdin=far_end, stdout=far_end, stderr=far_end if os.isatty(STDERR) else None,
+                close_fds=False,  # an argument may be a process substitution, such as /dev/fd/63
+                start_new_session=True, preexec_fn=lambda: fcntl.ioctl(STDIN, termios.TIOCSCTTY, 0),
+            )  # fmt: skip
+            self._awaiting_successor = self._held_until > 0
+            if self.told_to_end:
+                child.terminate()
+            started()
+            while child.poll() is None:
+                self._relay_once()
+            # We hold the far end open, so what is left can be read to its end. A child's child may write for ever.
+            for _ in range(256):
+                if not self._show_output():
+                    break
+            self._write(self._modes.undo())
+            self._modes = Modes()
+            return child.wait()
+        finally:
+            os.close(far_end)
+            os.close(self._pty)
+
+    def _relay_once(self) -> None:
+        held_for = self._held_until - time.monotonic()
+        reading = [self._woken, self._pty] + [STDIN] * (self._terminal_open and len(self._typed) < CHUNK)
+        writing = [self._pty] if self._typed and held_for <= 0 else []
+        # select, since poll and kqueue do not work on a terminal on macOS.
+        readable, writable, _ = select.select(reading, writing, [], held_for if held_for > 0 else None)
+        if self._woken in readable:
+            self._on_signals(os.read(self._woken, CHUNK))
+        if STDIN in readable:
+            self._take_keys()
+        elif writable:
+            self._give_keys()
+        if self._pty in readable:
+            self._show_output()
+
+    def _take_keys(self) -> None:
+        try:
+            data = os.read(STDIN, CHUNK)
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        if not data:
+            self._hang_up()
+            return
+        self._typed += data
+        if time.monotonic() >= self._held_until:
+            self._give_keys()
+        elif data in (b"\x1b", b"\x03", b"\x1b[27u"):
+            self.keys.escaped_at = time.monotonic()
+
+    def _give_keys(self) -> None:
+        # Keys are noted as the child gets them: one that is held back is no draft of this child's.
+        with suppress(BlockingIOError):
+            suspend_at = self.keys.suspend_at
+            given = os.write(self._pty, self._typed[:CHUNK])
+            self.keys.feed(bytes(self._typed[:given]))
+            del self._typed[:given]
+            if self.keys.suspend_at != suspend_at and self._child_left_raw_mode():
+                self._suspend()
+
+    def _show_output(self) -> bool:
+        try:
+            data = os.read(self._pty, CHUNK)
+        except OSError:
+            return False
+        self._write(data)
+        self._modes.feed(data)
+        if self._awaiting_successor and BRACKETED_PASTE in self._modes.changed:
+            self._awaiting_successor, self._held_until = False, 0  # it reads keys now
+        seen, self._recent_output = self._recent_output + data, data[-64:]
+        for words, heard in self.cues.items():
+            if words.search(seen):
+                heard()
+        # The kernel does not stop a session leader for SIGTSTP, so the child only says that it is suspended.
+        if b"suspended" in seen and time.monotonic() - self.keys.suspend_at < 3 and self._child_left_raw_mode():
+            self._suspend()
+        return bool(data)
+
+    def _write(self, data: bytes) -> None:
+        view = memoryview(data)
+        while view and self._terminal_open:
+            try:
+                view = view[os.write(STDOUT, view) :]
+            except BlockingIOError:  # another program left the terminal non-blocking
+                select.select([], [STDOUT], [])
+            except OSError:
+                self._hang_up()
+
+    def _on_signals(self, numbers: bytes) -> None:
+        if signal.SIGWINCH in numbers:
+            self._copy_size()
+        if signal.SIGTSTP in numbers or (signal.SIGCHLD in numbers and self._child_is_stopped()):
+            self._suspend()
+
+    def _child_is_stopped(self) -> bool:
+        import psutil  # os.waitid is missing on macOS before Python 3.13, and waitpid would take the exit status
+
+        with suppress(psutil.Error):
+            return self.child is not None and psutil.Process(self.child.pid).status() == psutil.STATUS_STOPPED
+        return False
+
+    def _child_left_raw_mode(self) -> bool:
+        return bool(termios.tcgetattr(self._pty)[LOCAL_FLAGS] & termios.ISIG)
+
+    def _suspend(self) -> None:
+        """Stop the child and ourselves, as one job of the user's shell, until `fg`."""
+        assert self.child
+        self.keys.suspend_at = 0
+        with suppress(ProcessLookupError):
+            os.killpg(self.child.pid, signal.SIGSTOP)
+        while self._show_output():
+            pass
+        self._restore_terminal()
+        handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        os.kill(0, signal.SIGTSTP)
+        signal.signal(signal.SIGTSTP, handler)
+        with suppress(termios.error):
+            tty.setraw(STDIN, termios.TCSANOW)
+        self._copy_size()
+        with suppress(ProcessLookupError):
+            os.killpg(self.child.pid, signal.SIGCONT)
+
+    def _hang_up(self) -> None:
+        self._terminal_open = False
+        self._pass_on(signal.SIGHUP)
+
+    def _copy_size(self) -> None:
+        with suppress(OSError):
+            fcntl.ioctl(self._pty, termios.TIOCSWINSZ, fcntl.ioctl(STDOUT, termios.TIOCGWINSZ, bytes(8)))
+
+    def _restore_terminal(self) -> None:
+        with suppress(termios.error):
+            termios.tcsetattr(STDIN, termios.TCSADRAIN, self._settings)

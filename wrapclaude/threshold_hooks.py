@@ -1,0 +1,87 @@
+"""Running one of the user's ContextThreshold commands, and reading what it had to say."""
+
+import json
+import os
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NamedTuple
+
+from wrapclaude.config.schema import Hook
+from wrapclaude.errors import cause
+from wrapclaude.processes import end_tree, in_shell
+from wrapclaude.text import ends, one_line
+
+MOST_CHARS = 8000  # given to the model; Claude Code's own limit on a hook's output is 10,000
+_FLOOD_BYTES = 1 << 20
+_BLOCKS = 2  # the exit status
+
+
+class Outcome(NamedTuple):
+    text: str = ""  # for the model
+    blocks: bool = False
+    trouble: str = ""  # for the user
+
+
+def payload(session: str, transcript: Path, cwd: Path, tokens: int, usable: int, window: int, threshold: float) -> bytes:
+    """The fields of both public proposals for this hook."""
+    percent = round(100 * tokens / usable, 1)
+    fields = {
+        "session_id": session, "transcript_path": str(transcript), "cwd": str(cwd), "hook_event_name": "ContextThreshold",
+        "context_usage_pct": percent, "context_used_tokens": tokens, "context_max_tokens": usable,
+        "usage_percent": percent, "token_count": tokens, "context_window_size": usable,
+        "threshold_percent": int(threshold) if threshold == int(threshold) else round(threshold, 1),
+        "model_context_window": window,
+    }  # fmt: skip
+    return json.dumps(fields).encode()
+
+
+def run(hook: Hook, given: bytes, cwd: Path) -> Outcome:
+    argv = in_shell(hook.command) if hook.args is None else [hook.command, *hook.args]
+    try:
+        # Files, not pipes: a hook may ignore its input, or leave a child behind that holds its output open.
+        with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
+            stdin.write(given)
+            stdin.seek(0)
+            process = subprocess.Popen(
+                argv, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd, start_new_session=True,
+                env=os.environ | {"CLAUDE_PROJECT_DIR": str(cwd)}, creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )  # fmt: skip
+            if trouble := _wait(process, hook.timeout, [stdout.fileno(), stderr.fileno()]):
+                end_tree(process)
+                return Outcome(trouble=trouble)
+            stdout.seek(0)
+            stderr.seek(0)
+            return _read(process.returncode, *(file.read().decode("utf-8-sig", "replace").strip() for file in (stdout, stderr)))
+    except (OSError, ValueError) as error:
+        return Outcome(trouble=f"could not be started ({cause(error)})")
+
+
+def _wait(process: "subprocess.Popen[bytes]", seconds: float, outputs: list[int]) -> str:
+    deadline = time.monotonic() + seconds
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.01)
+        if any(os.fstat(output).st_size > _FLOOD_BYTES for output in outputs):
+            return f"printed over {_FLOOD_BYTES >> 20} MiB, and was stopped"
+        if process.returncode is not None:
+            return ""
+        if time.monotonic() > deadline:
+            return f"timed out after {seconds:g} s"
+
+
+def _read(status: int, stdout: str, stderr: str) -> Outcome:
+    if status not in (0, _BLOCKS):
+        return Outcome(trouble=f"failed with status {status}" + (f": {one_line(stderr[-300:], 120)}" if stderr else ""))
+    text, blocks = (stderr or stdout, True) if status == _BLOCKS else (stdout, False)
+    with suppress(ValueError, RecursionError):
+        if isinstance(answer := json.loads(stdout), dict):
+            specific = answer.get("hookSpecificOutput")
+            if answer.get("decision") == "block":
+                text, blocks = str(answer.get("reason") or stderr), True
+            elif isinstance(specific, dict) and not blocks:
+                text = str(specific.get("additionalContext") or "")
+    cut = f"printed {len(text):,} characters, of which {MOST_CHARS:,} were passed on" if len(text) > MOST_CHARS else ""
+    return Outcome(ends(text, MOST_CHARS), blocks and bool(text), cut)
