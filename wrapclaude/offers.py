@@ -20,6 +20,7 @@ from wrapclaude.text import ends
 _PLAN = re.compile(r"<remaining-plan>(.*?)</remaining-plan>", re.S)
 _MOST_PLAN_CHARS = 20_000
 _PROMPTS_SHOWN = 2  # a fork offer that is passed over this many times goes away
+CHOICES = ("summary", "snooze", "unsnooze", "handoff", "compact", "fork", "continue", "dismiss", "plan", "stay")
 USAGE = "/ctx takes nothing, or: summary, snooze, unsnooze, compact; and in answer to an offer: fork, continue, dismiss, plan, stay."
 
 

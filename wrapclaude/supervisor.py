@@ -18,7 +18,7 @@ from wrapclaude.handoff.machine import Handoff
 from wrapclaude.handoff.quoting import inert, quoted
 from wrapclaude.handoff.summary import TEMPLATES
 from wrapclaude.journal import Journal
-from wrapclaude.offers import Offers
+from wrapclaude.offers import CHOICES, Offers
 from wrapclaude.terminal.keys import Keys
 from wrapclaude.text import one_line, plural, thousands
 
@@ -61,10 +61,10 @@ class Supervisor:
         except Exception as error:
             self.fault(error)
 
-    def wants_exact_figures(self, unseen: int) -> bool:
-        """Whether it is worth a link's while to wait for `unseen` tokens that it cannot count yet."""
-        scale = self.meter.scale
-        near_red = scale is not None and self.meter.gauge.tokens + unseen >= scale.red and self.handoff.willing
+    def wants_exact_figures(self, unseen_steps: int) -> bool:
+        """Whether it is worth a link's while to wait for steps that it cannot count yet."""
+        scale, gauge = self.meter.scale, self.meter.gauge
+        near_red = bool(scale and gauge.tokens + unseen_steps * gauge.largest_step >= scale.red and self.handoff.willing)
         return near_red or self.handoff.wish is not None or self.offers.awaits_plan
 
     def continuation(self) -> str:
@@ -97,10 +97,10 @@ class Supervisor:
         match event:
             case r.Refused():
                 self.journal.log("refused", limit=event.limit)
-                if meter.learn(event.limit):
-                    self._say(f"The API refuses more than {event.limit:,} tokens, so that is the limit from now on.")
+                if window := meter.learn(event.limit):
+                    self._say(f"The window is smaller than declared: the limit is taken as {window:,} tokens from now on.")
             case r.Record():
-                meter.gauge.add(event)
+                meter.add(event)
                 if isinstance(event, r.Usage):
                     handoff.replied()
             case e.Row():
@@ -111,7 +111,7 @@ class Supervisor:
             case e.Unwritten():
                 meter.gauge.unwritten = sum(map(meter.gauge.estimate, event.texts))
             case e.Limits():
-                if event != meter.limits:
+                if not meter.limits or (event.usable, event.model) != (meter.limits.usable, meter.limits.model):
                     self.journal.log("limits", usable=event.usable, window=event.window, model=event.model)
                 meter.set_limits(event)
             case e.Holding():
@@ -128,10 +128,11 @@ class Supervisor:
                 return self.offers.review() + handoff.turn_ended(event.outcome, self._red())
             case e.TurnStarted():
                 handoff.turn_running = True
-                return self._tell()
             case e.Prompted(by_user=True):
                 handoff.user_took_over()
-                return self.offers.prompted(event.text)
+                return self.offers.prompted(event.text) + self._tell()
+            case e.Prompted():
+                return self._tell()
             case e.SessionStarted():
                 return self._session_started(event)
             case e.Compacting():
@@ -148,6 +149,7 @@ class Supervisor:
             case e.NoteArrived():
                 self._note_arrived(event)
             case e.Command():
+                self.journal.log("command", name=event.name, choice=event.argument if event.argument in CHOICES else "")
                 return self.offers.command(event.name, event.argument, self._report)
             case e.Woken():
                 return self.offers.woken()
@@ -156,7 +158,7 @@ class Supervisor:
         return []
 
     def _session_started(self, event: e.SessionStarted) -> list[e.Action]:
-        self.journal.log("session", id=event.id, source=event.source)
+        self.journal.log("session", id=event.id, source=event.source, link=self._link.name)
         if event.source == "rewind":
             return []
         handed_off = self.handoff.state == "restarting" and event.source != "compact"

@@ -36,5 +36,10 @@ def thousands(tokens: float) -> str:
     return f"{tokens / 1000:.0f}k" if tokens >= 9500 else f"{tokens / 1000:.1f}k"
 
 
+def bar(percent: float) -> str:
+    full = min(10, round(percent / 10))
+    return "▰" * full + "▱" * (10 - full)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -36,7 +36,7 @@ class HooksLink:
         self._around = Surroundings(setup)
         self._out = hook_io.Outbox()
         self._watcher: Watcher | None = None
-        self._session = self._ended = ""
+        self._session = self._ended = self._held_prompt = ""
         self._agents: set[str] = set()
         self._limits: tuple[str, int] | None = None
         self._restart: e.Restart | None = None
@@ -154,7 +154,7 @@ class HooksLink:
         if not around.window or (limits := (around.model, around.window)) == self._limits:
             return
         self._limits = limits
-        self._emit(e.Limits(around.usable(None), around.window, around.model))
+        self._emit(e.Limits(around.usable(), around.window, around.model))
 
         def ask() -> None:
             if window := around.ask_compaction_window():
@@ -168,6 +168,8 @@ class HooksLink:
         ran = isinstance(record, r.Aside) and record.label.startswith("Command")
         if self._runner.keys and (ran or (isinstance(record, r.Said) and record.how == "queued")):
             self._runner.keys.submitted()
+        if isinstance(record, r.Said | r.Report) and record.text[:200] in self._held_prompt[:2000]:
+            self._held_prompt = ""
         if isinstance(record, r.Interrupted) and not self._setup.is_new:
             self._supervisor.handoff.turn_running = False
 
@@ -194,6 +196,7 @@ class HooksLink:
         if not was_running and not prompt.startswith(("/", MARK)) and "[Image #" not in prompt:
             self._emit(e.Unwritten([*self._watch().unwritten.values(), prompt]))
             self._emit(e.BatchEnded())
+            self._held_prompt = prompt if self._out.stop else ""
         return None
 
     def _on_PostToolUse(self, given: Message) -> Message | None:
@@ -225,8 +228,7 @@ class HooksLink:
         watcher = self._watch()
         watcher.read()
         # The wait is paid only where the replies that are not on disk yet could have reached red.
-        unseen = len(watcher.unwritten) * watcher.largest_step
-        if self._supervisor.wants_exact_figures(unseen):
+        if self._supervisor.wants_exact_figures(unseen_steps=len(watcher.unwritten)):
             watcher.wait(is_on_disk, _DISK_SECONDS)
         if self._setup.is_new or not (is_on_disk() and watcher.open_calls):
             self._emit(e.BatchEnded())
@@ -236,10 +238,10 @@ class HooksLink:
         if "background_tasks" in given:
             watcher.jobs = {task["id"] for task in given["background_tasks"]}
             self._agents &= watcher.jobs
-        turn = watcher.turn
-        self._emit(e.Unwritten([*watcher.unwritten.values(), given.get("last_assistant_message") or ""]))
-        if self._supervisor.wants_exact_figures((len(watcher.unwritten) + 1) * watcher.largest_step):
-            watcher.wait(lambda: watcher.turn > turn and not watcher.is_behind, 0.2)
+        if answer := given.get("last_assistant_message"):
+            watcher.expect_answer(answer)
+        if self._supervisor.wants_exact_figures(unseen_steps=len(watcher.unwritten)):
+            watcher.wait(lambda: not watcher.is_behind, 0.3)
         if not any(isinstance(action, e.Tell) for action in self._emit(e.Answered())):
             self._turn_ended("ended")
             self._suspect_refusal()  # 2.1.63 has no StopFailure
@@ -271,7 +273,10 @@ class HooksLink:
         watcher.wait(lambda: not watcher.is_behind, _DISK_SECONDS)
         time.sleep(0.15)  # for a prompt or a report, which has no id to wait for
         watcher.read()
-        self._emit(e.Compacting(by_user=given.get("trigger") == "manual", replaceable=False))
+        by_user = given.get("trigger") == "manual"
+        if not by_user and self._supervisor.meter.falls_short:  # so it follows a refusal, which no hook reports
+            self._emit(r.Refused(0, 0))
+        self._emit(e.Compacting(by_user, replaceable=False))
 
     def _compacted(self, given: Message) -> None:
         self._watch().unwritten.clear()
@@ -299,10 +304,13 @@ class HooksLink:
         watcher.read()
         if tries == 100:
             self._runner.hold_input(False)  # another tool of the batch may be asking for permission
-        patience = 60_000 if watcher.open_calls else 200 if watcher.unwritten else 15 if self._just_submitted else 0
+        patience = 60_000 if watcher.open_calls else 200 if watcher.unwritten else 20 if self._held_prompt else 0
         if tries < patience:
             self._later(lambda: self._await_stop(tries + 1), 0.01)
             return
+        if self._held_prompt:  # 2.1.63 does not record a prompt that was stopped
+            self._emit(e.Row({"type": "user", "uuid": f"held-{time.time_ns()}", "message": {"content": self._held_prompt}}))
+            self._held_prompt = ""
         self._turn_ended("ended")
         self._just_submitted = False
         if not self._relaunching:

@@ -7,16 +7,16 @@ from typing import Any
 import msgspec
 
 from wrapclaude.claude import rows
-from wrapclaude.claude.speakers import HUMAN_ORIGINS
+from wrapclaude.claude.limits import REFUSAL_RESERVE
+from wrapclaude.claude.speakers import HUMAN_ORIGINS, around_report
 from wrapclaude.claude.transcript import refusal
 from wrapclaude.context import events as e
 from wrapclaude.context import records as r
-from wrapclaude.context.gauge import REPLIES
+from wrapclaude.context.gauge import MESSAGES, REPLIES
 from wrapclaude.context.marker import MARK, PLUGIN
 from wrapclaude.supervisor import Supervisor
 
 Message = dict[str, Any]
-REFUSAL_RESERVE = 23_000  # with compaction off, Claude Code refuses to send this far below its window
 _MEASURE_EVERY = 3000  # tokens of growth. The usable context can move, and asking for it takes a few milliseconds.
 _COMMANDS = [
     {"name": "ctx", "description": "Show the context gauge, or answer wrapclaude's offer", "argumentHint": "[summary|snooze|fork|…]", "immediate": True},
@@ -34,7 +34,7 @@ class ModLink:
         self._instance: str | None = None
         self._answer: Message = {}
         self._event = ""
-        self._headless = self._compacts = self._ours_is_due = self._request_failed = self._queued = False
+        self._headless = self._compacts = self._ours_is_due = self._request_failed = self._queued = self._let_fail = False
         self._hindrance = self._cwd = self._branch = self._failure = ""
         self._window = self._agents = self._measured_at = self._replies = 0
         self._state: Any = "idle"
@@ -79,7 +79,7 @@ class ModLink:
                     answer["output"] = text
                     return
                 sent["do"] = "notice"
-            case e.Tell() if self._event in ("batch", "answered"):
+            case e.Tell() if self._event in ("batch", "answered", "prompt"):
                 answer["context"].append(action.text)
                 return
             case e.Tell() | e.Brief():
@@ -156,15 +156,16 @@ class ModLink:
         if event["door"] == "queue":
             self._queued = True
             return
-        own = message["role"] == "assistant"
-        kind = REPLIES if own else origin.get("tool") or ("attachments" if message["type"] == "attachment" else "messages")
+        kinds = {"assistant": REPLIES, "attachment": rows.attachment_kind(message.get("name"))}
+        kind = kinds.get(message["type"]) or origin.get("tool") or MESSAGES
         for index, block in enumerate(message["content"]):
             entered = rows.weight_of(0, block, kind)
             if event.get("isHeld") and _may_be_spilled(event, entered.text):
-                for action in self._emit(e.Arriving(kind, entered.text)):
+                before, body, after = around_report(entered.text)
+                for action in self._emit(e.Arriving(kind, body)):
                     if isinstance(action, e.Replace):
-                        self._answer.setdefault("replaced", {})[str(index)] = entered.text = action.text
-                        block["content" if block["type"] == "tool_result" else "text"] = action.text
+                        self._answer.setdefault("replaced", {})[str(index)] = entered.text = before + action.text + after
+                        block["content" if block["type"] == "tool_result" else "text"] = entered.text
             self._emit(entered)
         if row := self._as_written(event):
             self._emit(e.Row(row))
@@ -199,7 +200,8 @@ class ModLink:
 
     def _on_complete(self, event: Message) -> None:
         words = f"{event['answer']} {self._failure}"
-        if event["reason"] == "error" and "prompt is too long" in words.lower():
+        let_fail, self._let_fail = self._let_fail, False
+        if event["reason"] == "error" and (let_fail or "prompt is too long" in words.lower()):
             self._emit(refusal(0, words))
             self._emit(e.TurnEnded("too_long"))
         else:
@@ -211,6 +213,12 @@ class ModLink:
             return
         by_user = event["trigger"] != "auto" and not self._ours_is_due
         self._ours_is_due = False
+        if event["trigger"] == "auto" and self._request_failed and self._supervisor.meter.falls_short:
+            # Claude Code keeps the refusal, and the limit in it, to itself unless it is let fail. The rescue follows.
+            if self._supervisor.handoff.willing and not self._headless:
+                self._answer["skip"], self._let_fail = "wrapclaude is handing off", True
+                return
+            self._emit(r.Refused(0, 0))
         self._emit(e.Compacting(by_user, replaceable=True))
 
     def _on_shed(self, event: Message) -> None:

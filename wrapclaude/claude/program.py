@@ -47,13 +47,21 @@ class Program(NamedTuple):
         return version
 
 
+def given() -> Path | None:
+    """The claude that WRAPCLAUDE_CLAUDE names."""
+    name = os.environ.get("WRAPCLAUDE_CLAUDE")
+    if not name:
+        return None
+    path = Path(name).expanduser()
+    found = next((each for each in (_on_path(name) if path.name == name else [path]) if not _is_ours(each)), None)
+    if not (found and found.is_file() and os.access(found, os.X_OK)):
+        raise UserError(f"WRAPCLAUDE_CLAUDE is '{name}', which is not a claude that can be run.", _NOT_FOUND)
+    return found.absolute()
+
+
 def find() -> Program:
-    if given := os.environ.get("WRAPCLAUDE_CLAUDE"):
-        path = Path(given).expanduser()
-        found = _on_path(given) if path.name == given else [path]
-        if not (found and found[0].is_file() and os.access(found[0], os.X_OK)) or _is_ours(found[0]):
-            raise UserError(f"WRAPCLAUDE_CLAUDE is '{given}', which is not a Claude Code that can be run.", _NOT_FOUND)
-        return _program(found[0])
+    if path := given():
+        return _program(path)
     programs = [_program(path) for path in _on_path("claude") if not _is_ours(path)]
     if not programs:
         raise UserError("no `claude` on PATH. Install Claude Code, or set WRAPCLAUDE_CLAUDE to it.", _NOT_FOUND)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
-from wrapclaude.context.gauge import REPLIES
+from wrapclaude.context.gauge import ATTACHMENTS, MESSAGES, REPLIES
 from wrapclaude.context.records import Entered, Usage
 
 Decoded = TypeVar("Decoded")
@@ -112,6 +112,11 @@ def usage_of(turn: int, reported: dict[str, Any], model: str) -> Usage:
         for name in ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
     ]
     return Usage(turn, sum(counts[:3]), counts[3], model)
+
+
+def attachment_kind(name: str | None) -> str:
+    """Messages, mentioned files and our own summaries come as attachments too."""
+    return MESSAGES if name in ("queued_command", "file", "plugin_note", "hook_additional_context") else ATTACHMENTS
 
 
 def weight_of(turn: int, block: Block, kind: str) -> Entered:

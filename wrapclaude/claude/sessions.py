@@ -13,6 +13,7 @@ from wrapclaude.errors import UserError
 MOST_BYTES = 4 << 30
 _ID = re.compile(r"[\w-]{4,}")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\wsl[$.]")
+_PACKED = (b"\xfd7zXZ", b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd")  # xz, gzip, zip, zstd
 _LONGEST_SLUG = 200  # past this, Claude Code cuts the name and adds a hash
 
 
@@ -25,6 +26,9 @@ def find(given: str | None, folder: Path) -> Path:
         raise UserError(f"{path} is a pipe or a device. Save the transcript to a file first.")
     if path.stat().st_size > MOST_BYTES:
         raise UserError(f"{path} is over {MOST_BYTES >> 30} GiB, which is too large for a transcript.")
+    with path.open("rb") as file:
+        if file.read(6).startswith(_PACKED):
+            raise UserError(f"{path} is compressed, so it is not a transcript yet. Unpack it first.")
     return path.absolute()
 
 

@@ -48,6 +48,14 @@ def read(turn: int, text: str, origin: dict[str, object], is_meta: bool, uuid: s
     return [r.Said(turn, text, "queued" if queued else "prompt", uuid)]
 
 
+def around_report(text: str) -> tuple[str, str, str]:
+    """An agent's report, with the notification's markup before and after it. Any other text is all middle."""
+    start, end = text.find("<result>", 0, 5000) + len("<result>"), text.rfind("</result>")
+    if "<task-notification>" not in text[:start] or end < start:
+        return "", text, ""
+    return text[:start], text[start:end], text[end:]
+
+
 def ours(turn: int, text: str) -> list[r.Record]:
     """A summary is built afresh each time, so one of ours is never read as part of the conversation."""
     if seed := parse_marker(text):

@@ -13,7 +13,7 @@ import msgspec
 from wrapclaude.claude import rows, speakers, tools
 from wrapclaude.claude.rows import Block, Row
 from wrapclaude.context import records as r
-from wrapclaude.context.gauge import REPLIES
+from wrapclaude.context.gauge import MESSAGES, REPLIES
 from wrapclaude.context.marker import MARK, PLUGIN
 
 MOST_LINE_BYTES = 256 << 20
@@ -162,7 +162,7 @@ class Reader:
         else:
             shown = text + "\n[an image]" * (images * ("[Image #" not in text))
             yield from self._message(row, shown, row.origin or {}, bool(row.is_meta))
-        yield r.Entered(self.turn, "messages", text, images)
+        yield r.Entered(self.turn, MESSAGES, text, images)
 
     def _message(
         self, row: Row, text: str, origin: dict[str, Any], is_meta: bool = False, queued: bool = False
@@ -230,7 +230,7 @@ class Reader:
                     yield from self._within_turn(speakers.ours(self.turn, self._clean(text)))
         shown = [attached.prompt, attached.snippet, attached.content if attached.type in _SEEN_BY_MODEL else None]
         if text := "\n".join(rows.strings(row.rendered or shown)):
-            yield r.Entered(self.turn, "attachments", text)
+            yield r.Entered(self.turn, rows.attachment_kind(attached.type), text)
 
     def _cleaned(self, value: Any) -> Any:
         if isinstance(value, dict):

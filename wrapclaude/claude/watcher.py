@@ -12,6 +12,7 @@ from wrapclaude.context import records as r
 _TAIL_BYTES = 8 << 20  # of a resumed session: enough to hold its last usage
 # Tools and commands that leave something behind in the process, which a relaunch would end.
 _LIVES_ON = ("CronCreate", "ScheduleWakeup", "Monitor", "Workflow", "TeamCreate")
+_ANSWER = "the last reply"
 _REMOTE = ("/remote-control", "/rc")
 _ADDED_DIRECTORY = re.compile(r"<local-command-stdout>Added (.+?) as a working directory")
 
@@ -24,19 +25,14 @@ class Watcher:
         self.added_directories: list[str] = []
         self.refusal: r.Refused | None = None
         self.unwritten: dict[str, str] = {}  # results that a hook has reported, by the id of their call
-        self.largest_step = 0
+        self._last_reply = ""
         self._reader = Reader(transcript)
         self._emit, self._heard = emit, heard
-        self._input = 0
         self._reader.skip_to_last(_TAIL_BYTES)
         for record in self._reader.read():  # the past counts for the gauge alone: its jobs are long gone
             if isinstance(record, r.Sent | r.Usage | r.Entered | r.Compacted):
                 emit(record)
         self._reader.open_calls.clear()
-
-    @property
-    def turn(self) -> int:
-        return self._reader.turn
 
     @property
     def open_calls(self) -> set[str]:
@@ -47,6 +43,11 @@ class Watcher:
     def is_behind(self) -> bool:
         return bool(self.unwritten or self._reader.open_calls)
 
+    def expect_answer(self, text: str) -> None:
+        if text.strip() != self._last_reply:
+            self.unwritten[_ANSWER] = text
+            self.read()
+
     def has_call(self, call: str) -> bool:
         return call in self._reader.open_calls or call in self._reader.closed_calls
 
@@ -56,15 +57,13 @@ class Watcher:
                 case r.Sent():
                     self._reader.open_calls.clear()  # whatever was left open was interrupted
                     self.refusal = None
+                    self.unwritten.pop(_ANSWER, None)
                     self._emit(record)
-                case r.Usage():
-                    self.largest_step = max(self.largest_step, record.input - (self._input or record.input))
-                    self._input = record.input
+                case r.Usage() | r.Entered() | r.Compacted():
                     self._emit(record)
-                case r.Entered():
-                    self._emit(record)
-                case r.Compacted():
-                    self._emit(record)
+                case r.Reply():
+                    self._last_reply = record.text
+                    self.unwritten.pop(_ANSWER, None)
                 case r.JobStarted():
                     self.jobs.add(record.id)
                 case r.JobEnded():

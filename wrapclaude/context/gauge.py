@@ -5,7 +5,7 @@ from collections import Counter, deque
 from wrapclaude.context.records import Compacted, Entered, Record, Sent, Usage
 
 IMAGE_TOKENS = 1500
-REPLIES = "replies"
+REPLIES, ATTACHMENTS, MESSAGES = "replies", "attachments", "messages"
 BASELINE = "system prompt, tools and rules"
 # What a session starts from, before its own usage calibrates it: tokens a piece, trusted as if seen on so many.
 _FIRST_RATIO, _FIRST_PIECES = 0.8, 300
@@ -38,12 +38,14 @@ class Gauge:
 
     def __init__(self) -> None:
         self.baseline = 0  # what an empty conversation weighs
+        self.accepted = 0  # the size of the last request that was answered
         self.steps = 0  # replies in this window
         self.filled_by: Counter[str] = Counter()
         self.unwritten = 0  # tokens that the link knows of, and will report properly later
         self._input = self._output = 0
         self._in_request = self._since_request = self._in_reply = 0.0  # pieces
         self._awaiting_usage = False
+        self._conversation_sent = 0
         self._from_empty = True
         self._seen_tokens, self._seen_pieces = _FIRST_RATIO * _FIRST_PIECES, float(_FIRST_PIECES)
         self._growth: deque[int] = deque(maxlen=10)
@@ -62,6 +64,10 @@ class Gauge:
         """Tokens a step, of late."""
         return sum(self._growth) / len(self._growth) if self._growth else 0
 
+    @property
+    def largest_step(self) -> int:
+        return max(*self._growth, self._output, 0)
+
     def estimate(self, text: str, images: int = 0) -> int:
         return round((pieces(text) + _FRAMING_PIECES) * self._ratio) + images * IMAGE_TOKENS
 
@@ -76,7 +82,9 @@ class Gauge:
         match record:
             case Entered(kind=kind, text=text, images=images):
                 weight = pieces(text) + _FRAMING_PIECES * (kind != REPLIES) + images * IMAGE_TOKENS / self._ratio
-                self.filled_by[kind] += round(weight * self._ratio)
+                # What Claude Code attaches to a window's first request, such as CLAUDE.md, it will attach to the next's.
+                if kind != ATTACHMENTS or self.steps or not self._from_empty:
+                    self.filled_by[kind] += round(weight * self._ratio)
                 if kind == REPLIES:
                     self._in_reply += weight
                 else:
@@ -86,7 +94,7 @@ class Gauge:
                 self._input, self._output = self._reported(), 0
                 self._in_request += self._since_request
                 self._since_request = self._in_reply = 0
-                self._awaiting_usage = True
+                self._awaiting_usage, self._conversation_sent = True, self.filled_by.total()
             case Usage():
                 self._report(record)
             case Compacted():
@@ -112,7 +120,8 @@ class Gauge:
                     self._seen_tokens = self._seen_tokens * _MEMORY + grown
                     self._seen_pieces = self._seen_pieces * _MEMORY + self._in_request
             elif self._from_empty:
-                self.baseline = max(0, usage.input - round(self._in_request * self._ratio))
+                self.baseline = max(0, usage.input - self._conversation_sent)
+                self._growth.append(usage.output)
             self.steps += 1
             self._in_request = 0
-        self._input, self._output = usage.input, usage.output
+        self._input, self._output, self.accepted = usage.input, usage.output, usage.input

@@ -4,9 +4,10 @@ from wrapclaude.config.schema import Policy
 from wrapclaude.context.events import Limits
 from wrapclaude.context.gauge import BASELINE, Gauge
 from wrapclaude.context.policy import CHARS_PER_TOKEN, Mark, Scale, Window, usable_within
-from wrapclaude.text import one_line, thousands
+from wrapclaude.context.records import Record, Usage
+from wrapclaude.text import bar, one_line, thousands
 
-_BAR = 10
+_SHRUNK = 0.7
 _DENSEST = 1.5  # tokens a character
 
 
@@ -25,13 +26,29 @@ class Meter:
         real = self._real_windows.get(limits.model)
         self.scale = Scale(self._policy, min(limits.usable, usable_within(real)) if real else limits.usable, limits.model)
 
-    def learn(self, window: int) -> bool:
-        """A refusal outranks what was declared. True if this one is news."""
-        if not self.limits or not 0 < window < self._real_windows.get(self.limits.model, self.limits.window):
-            return False
+    def learn(self, stated: int) -> int:
+        """A refusal outranks what was declared. Returns the real window if it is news, and otherwise 0."""
+        # Where the error names no limit, the last request that was accepted is the most that is known to fit.
+        window = stated or max(self.gauge.accepted, int(0.8 * self.gauge.tokens))
+        if not (self.limits and self.scale) or not (stated or self.falls_short):
+            return 0
+        if not 0 < window < self._real_windows.get(self.limits.model, self.limits.window):
+            return 0
         self._real_windows[self.limits.model] = window
         self.set_limits(self.limits)
-        return True
+        return window
+
+    @property
+    def falls_short(self) -> bool:
+        """Whether running out of room here would show the window to be smaller than was declared."""
+        return self.scale is not None and self.gauge.accepted > 0 and self.gauge.tokens < 0.85 * self.scale.usable
+
+    def add(self, record: Record) -> None:
+        before = self.gauge.tokens
+        self.gauge.add(record)
+        # 2.1.63 moves old results out of the context, which is a compaction in all but name.
+        if self.scale and isinstance(record, Usage) and self.gauge.steps > 1 and record.input < _SHRUNK * before:
+            self._window.fall_to(self.scale, record.input)
 
     def new_window(self) -> None:
         self.gauge.restart()
@@ -59,13 +76,15 @@ class Meter:
         return self.scale is not None and not self.scale.leaves_room(self.gauge.baseline)
 
     def room(self, handoff_possible: bool) -> int | None:
-        """In tokens; None if the window is not known."""
-        gauge = self.gauge
-        return self.scale and self.scale.room(gauge.tokens, gauge.unread, gauge.baseline if handoff_possible else None)
+        """In tokens; None if the window is not known. Without a handoff, Claude Code has to be able to compact it."""
+        if not (self.scale and self.limits):
+            return None
+        ceiling = float("inf") if handoff_possible else 0.9 * self._real_windows.get(self.limits.model, self.limits.window)
+        return self.scale.room(self.gauge.tokens, self.gauge.unread, self.gauge.baseline, ceiling)
 
     def safe_chars(self) -> int:
         """So many characters are sure to fit, and need not be weighed first."""
-        return int((self.room(handoff_possible=False) or 0) / _DENSEST) if self.scale else 20_000
+        return int(self.scale.room(self.gauge.tokens, 0, 0, ceiling=0) / _DENSEST) if self.scale else 20_000
 
     def summary_chars(self) -> int:
         return self.scale.summary_chars(self.gauge.baseline) if self.scale else self._policy.summary_chars
@@ -80,8 +99,7 @@ class Meter:
         if not self.scale:
             return f"context {thousands(tokens)}"
         percent = self.scale.percent(tokens)
-        full = min(_BAR, round(percent / 100 * _BAR))
-        return f"context {'▰' * full}{'▱' * (_BAR - full)} {int(percent)}% of {thousands(self.scale.usable)}"
+        return f"context {bar(percent)} {int(percent)}% of {thousands(self.scale.usable)}"
 
     def baseline_parts(self) -> str:
         parts = (self.limits and self.limits.baseline) or {BASELINE: self.gauge.baseline}

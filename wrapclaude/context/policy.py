@@ -66,10 +66,10 @@ class Scale:
         summary = self.summary_chars(baseline) / CHARS_PER_TOKEN
         return max(0, int(max(self.red * _CARRIED_SHARE - baseline, (self.red - baseline) * 0.4) - summary))
 
-    def room(self, tokens: int, unread: int, baseline: int | None) -> int:
-        """How much more fits: in this window, or if a handoff is to be had (with a baseline), in the next."""
+    def room(self, tokens: int, unread: int, baseline: int, ceiling: float) -> int:
+        """How much more fits: in this window, or else in the next. The context may pass `usable` for that, up to `ceiling`."""
         here = int(self.usable * (1 - _BURST_MARGIN)) - tokens
-        return max(0, here, 0 if baseline is None else self.carried_tokens(baseline) - unread)
+        return max(0, here, int(min(self.carried_tokens(baseline) - unread, ceiling - tokens)))
 
 
 class Window:

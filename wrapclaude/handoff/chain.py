@@ -29,12 +29,12 @@ class Memo(msgspec.Struct):
     @classmethod
     def load(cls, session: str) -> "Memo":
         try:
-            return msgspec.json.decode(_path(session).read_bytes(), type=cls)
+            return msgspec.json.decode(memo_path(session).read_bytes(), type=cls)
         except (OSError, msgspec.DecodeError):
             return cls()
 
     def store(self, session: str) -> None:
-        files.write(_path(session), msgspec.json.encode(self), durable=False)
+        files.write(memo_path(session), msgspec.json.encode(self), durable=False)
 
 
 class Predecessor(NamedTuple):
@@ -56,10 +56,18 @@ def predecessors(seed: r.Seed, beside: Path, clean: Callable[[str], str]) -> lis
     return list(found.values())[::-1]
 
 
+def sessions_behind(session: str) -> list[str]:
+    """The session and its predecessors, as far as memos tell."""
+    found = [session]
+    while (seed := Memo.load(found[-1]).seed) and seed.previous not in found:
+        found.append(seed.previous)
+    return found
+
+
 def _seed_of(transcript: Path, clean: Callable[[str], str]) -> r.Seed | None:
     first = next((record for record in Reader(transcript, clean).read() if isinstance(record, r.Seed | r.Sent)), None)
     return first if isinstance(first, r.Seed) else None
 
 
-def _path(session: str) -> Path:
+def memo_path(session: str) -> Path:
     return files.state_folder("sessions") / f"{safe_id(session)}.json"

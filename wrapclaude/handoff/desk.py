@@ -14,7 +14,7 @@ from wrapclaude.errors import cause
 from wrapclaude.handoff import summary
 from wrapclaude.handoff.conversation import Conversation, cleaner
 from wrapclaude.handoff.overflow import Overflow, file_name
-from wrapclaude.handoff.quoting import inert, inline
+from wrapclaude.handoff.quoting import inline
 from wrapclaude.journal import Journal
 from wrapclaude.text import ends, plural
 
@@ -87,7 +87,7 @@ class Desk:
         if not path:
             return ""
         size = f"{plural(len(whole), 'character')} ({plural(whole.count(chr(10)) + 1, 'line')})"
-        return summary.TEMPLATES["spilled"].format(size=size, path=inline(str(path), 600), text=inert(ends(whole, chars)))
+        return ends(whole, chars, summary.TEMPLATES["spilled"].format(size=size, path=inline(str(path), 600)).strip())
 
     def keep_plan(self, plan: str) -> Path | None:
         return self._keep(Overflow(self.project), "plan", f"-{os.urandom(2).hex()}.md", plan)

@@ -13,11 +13,15 @@ from wrapclaude.errors import cause
 
 FOLDER = ".claude/overflow"
 _IGNORE_ALL = b"*\n"
-_OURS = re.compile(r"(?:session|result|plan)-[\w-]+-\d{8}T\d{6}Z?(?:-\w+)?\.(?:md|txt)")
+_OURS = re.compile(r"(?:session|result|plan)-([\w-]+)-\d{8}T\d{6}Z?(?:-\w+)?\.(?:md|txt)")
 
 
 def safe_id(session: str) -> str:
     return re.sub(r"[^\w-]", "-", session)[:80]
+
+
+def session_of(saved: Path) -> str:
+    return found[1] if (found := _OURS.fullmatch(saved.name)) else ""
 
 
 def file_name(kind: str, session: str, suffix: str) -> str:
@@ -48,7 +52,7 @@ class Overflow:
 
     def saved(self, prefix: str = "") -> list[Path]:
         """Our own files, oldest first. Links are left out: a cloned repository could point them anywhere."""
-        folders = [self.spare] if self._is_a_link() else [self.folder, self.spare]
+        folders = [self.spare] if self.is_a_link() else [self.folder, self.spare]
         found = [
             path
             for folder in folders
@@ -57,11 +61,11 @@ class Overflow:
         ]
         return sorted(found, key=lambda path: path.stat().st_mtime)
 
-    def _is_a_link(self) -> bool:
+    def is_a_link(self) -> bool:
         return Path(os.path.realpath(self.folder)) != Path(os.path.realpath(self.project)) / FOLDER
 
     def _prepare(self) -> None:
-        if self._is_a_link():
+        if self.is_a_link():
             raise OSError("it is a link to elsewhere")
         self.folder.parent.mkdir(exist_ok=True)  # not its parents: a deleted project stays deleted
         self.folder.mkdir(mode=0o700, exist_ok=True)

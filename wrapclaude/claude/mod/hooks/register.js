@@ -9,6 +9,7 @@ let hello, measuring, posting = Promise.resolve()
 let outbox = []
 let allowance = 0 // characters that may enter the context without being weighed
 let wantsMeasure = true
+let isHolding = false // a conversation was resumed or rewound, and its size is not known yet
 let fallback, lostLine // the prompt and the notice for when the link is lost
 let gauge, offer, usersTaskList
 
@@ -61,7 +62,7 @@ async function act($, action) {
     case "stop": fallback = action.fallback; return
     case "append": return $.session.append({ message: { type: "user", content: [{ type: "text", text: action.text }] } })
     case "submit": return void submit($, action.text)
-    case "asknote": return $.clock.after(0, () => askNote($, action.prompt))
+    case "asknote": return void askNote($, action.prompt)
     case "restart": return $.clock.after(0, () => restart($, action))
     case "compact": return void shed($, $.command.run({ command: "compact" }))
     case "keeptasks": return $.env.set("CLAUDE_CODE_TASK_LIST_ID", usersTaskList ?? (action.task_list || undefined))
@@ -101,9 +102,16 @@ async function askNote($, prompt) {
   await send($, "note", { text: reply.text ?? "", usage: reply.usage ?? {} })
 }
 
-async function measure($, isHolding) {
-  if (OVERRIDE.isSet) return
-  wantsMeasure = false
+// In print mode there is nothing to measure until the first prompt, so a failure is tried again.
+function remeasure($) {
+  if (wantsMeasure && !OVERRIDE.isSet) {
+    wantsMeasure = false
+    measuring = measure($).catch(() => (wantsMeasure = true))
+  }
+  return measuring
+}
+
+async function measure($) {
   const [{ context }, agents, surfaces] = await Promise.all([
     $.session.usage({ breakdown: "summary" }), $.agent.list(), $.session.surfaces(),
   ])
@@ -112,13 +120,14 @@ async function measure($, isHolding) {
     window: context.window, tokens: context.tokens, model, categories, memoryFiles, totalTokens, autoCompactThreshold,
     isHolding, surfaces, agents: agents.map(({ kind, status }) => ({ kind, status })),
   })
+  isHolding = false
 }
 
 async function greet($) {
   // If this Claude Code lacks a call, this throws before hello, and the hooks that stand by take over.
   const [given, taskList, surfaces] = await Promise.all([
     $.env.get("WRAPCLAUDE_LINK"), $.env.get("CLAUDE_CODE_TASK_LIST_ID"), $.session.surfaces(),
-    $.session.usage(), $.session.root(), $.agent.list(),
+    $.session.root(),
   ])
   address = given && JSON.parse(given)
   usersTaskList = taskList
@@ -127,44 +136,53 @@ async function greet($) {
   for (const command of answer.commands ?? []) await $.command.register(command)
 }
 
-async function refresh($, isHolding) {
-  await (measuring = measure($, isHolding).catch(() => {}))
+async function refresh($) {
+  wantsMeasure = true
+  await remeasure($)
   await send($, "refreshed")
 }
 
 export function register(on) {
-  on("session.start", async ($, e, next) => (await (hello ??= greet($)), next(e)))
+  on("session.start", async ($, e, next) => (await (hello ??= greet($).catch(() => {})), next(e)))
 
   on("classic.SessionStart", async ($, e, next) => {
-    await (hello ??= greet($))
+    await (hello ??= greet($).catch(() => {}))
     if (address && !e.agent_id) {
       await send($, "session", { ...e, root: await $.session.root() })
-      const refreshing = refresh($, e.source === "resume" || e.source === "fork")
-      if (e.source === "resume") await refreshing
+      isHolding = e.source === "resume" || e.source === "fork"
+      $.clock.after(0, () => refresh($))
     }
     return next(e)
   })
 
   on("session.load", async ($, e, next) => {
     const loaded = await next(e)
-    if (e.id && e.messages && !loaded.skip) void refresh($, true) // a rewind
+    if (e.id && e.messages && !loaded.skip) (isHolding = true), void refresh($) // a rewind
     return loaded
   })
 
-  on("classic.PostModelSwitch", ($, e, next) => ($.clock.after(0, () => refresh($, false)), next(e)))
+  on("classic.PostModelSwitch", ($, e, next) => ($.clock.after(0, () => refresh($)), next(e)))
   on("session.state", async ($, e, next) => (await send($, "state", e), next(e)))
-  on("prompt.submit", ($, e, next) => (void send($, "prompt", { text: e.text, origin: e.origin }), next(e)))
   on("session.end", async ($, e, next) => (await send($, "end", e), next(e)))
 
-  on("turn.start", async ($, e, next) => {
-    if (!e.agentId) wantsMeasure = (await send($, "turn"), true)
+  on("prompt.submit", async ($, e, next) => {
+    if (isHolding) await remeasure($)
+    const { context = [] } = await send($, "prompt", { text: e.text, origin: e.origin })
+    return next(context.length ? { ...e, context: [...(e.context ?? []), ...context] } : e)
+  })
+
+  on("turn.start", ($, e, next) => {
+    if (!e.agentId) {
+      wantsMeasure = true
+      void send($, "turn")
+    }
     return next(e)
   })
 
   on("turn.step", async function* ($, e, next) {
     if (e.agentId || !address) return yield* next(e)
     queue("sent")
-    if (wantsMeasure) measuring = measure($, false).catch(() => {}) // while the request is out
+    void remeasure($) // while the request is out
     const reply = yield* next(e)
     queue("usage", { usage: reply.usage })
     return reply
@@ -175,7 +193,7 @@ export function register(on) {
     const row = { ...e, message: { ...e.message, content: e.message.content.map(withoutMedia) } }
     allowance -= JSON.stringify(row).length
     if (allowance >= 0 || e.door === "response" || e.door === "queue") return queue("row", row), next(e)
-    await measuring
+    await remeasure($)
     const { replaced = {} } = await send($, "row", { ...row, isHeld: true })
     const content = e.message.content.map((block, index) => (index in replaced ? withText(block, replaced[index]) : block))
     return next({ ...e, message: { ...e.message, content } })
@@ -194,7 +212,7 @@ export function register(on) {
     const theirs = await next(e)
     await measuring
     const { context = [] } = await send($, "answered")
-    return context.length ? { ...theirs, block: [theirs.block, ...context].filter(Boolean).join("\n\n") } : theirs
+    return context.length ? { ...theirs, additionalContext: [...(theirs.additionalContext ?? []), ...context] } : theirs
   })
 
   on("classic.StopFailure", ($, e, next) => (e.agent_id || queue("failed", e), next(e)))

@@ -1,0 +1,46 @@
+import os
+
+import pytest
+from world import NEW, OLD, World
+
+SETUPS = {"mod": (NEW, "auto"), "hooks": (NEW, "hooks"), "old": (OLD, "auto")}
+
+
+def _world(setup):
+    claude, link = SETUPS[setup]
+    if not claude.exists() and not os.environ.get("CI"):
+        pytest.skip("Claude Code 2.1.63 is not installed: .ci/run installs it")
+    world = World(claude, link)
+    yield world
+    faults, trace = world.log("fault"), world.trace()
+    print(*(screen.shown for screen in world.screens), trace, sep="\n")  # shown if the test fails
+    world.close()
+    assert bool(faults) == getattr(world, "expects_faults", False), faults
+
+
+@pytest.fixture
+def mod():
+    """Claude Code 2.1.358, through the mod."""
+    yield from _world("mod")
+
+
+@pytest.fixture
+def hooks():
+    """Claude Code 2.1.358, through hooks."""
+    yield from _world("hooks")
+
+
+@pytest.fixture(params=["mod", "hooks"])
+def either(request):
+    yield from _world(request.param)
+
+
+@pytest.fixture(params=["hooks", "old"])
+def without_mods(request):
+    yield from _world(request.param)
+
+
+@pytest.fixture(params=list(SETUPS))
+def every(request):
+    """Both links on 2.1.358, and 2.1.63."""
+    yield from _world(request.param)

@@ -1,0 +1,339 @@
+"""At red, the work goes on in a new context that knows what the old one did."""
+
+import json
+import re
+import threading
+import time
+
+from world import PAST_RED, agent, bash
+
+from wrapclaude.rehearsal.api import Refusal, text, tool
+
+
+def test_a_task_three_windows_long_finishes_unattended(every):
+    every.start()
+    every.turn("Never touch production.", [tool("Write", file_path=str(every.project / "ledger.py"), content="TOTAL = 0\n")], [bash("ls absent")])
+    every.turn("Process every shard.", *every.steps(55))
+    assert every.steps_run() == list(range(55))
+    assert len(every.sheds()) == 2
+    assert not every.requests("compaction")
+    for before, after in every.sheds():
+        assert before.session != after.session
+        for fact in ("> Never touch production.", "> Process every shard.", "- ledger.py: created", "ls absent", "Branch: `trunk`"):
+            assert fact in after.seen
+    first, second = (path.read_text() for path in every.saved("session-*"))
+    assert first.count("Never touch production.") == 1
+    assert every.saved("session-*")[0].name in second
+    assert ".claude" not in every.git("status", "--porcelain")
+
+
+def test_a_result_that_was_not_read_crosses_whole(either):
+    either.start()
+    either.turn("Go.", either.jump_to(PAST_RED - 6000, bash("cat shard.txt")))
+    [(_, after)] = either.sheds() or [(None, either.requests()[-1])]
+    assert after.session != either.requests()[0].session
+    assert all(line in after.seen for line in (either.project / "shard.txt").read_text().splitlines())
+
+
+def test_compacting_in_place_keeps_the_session_and_the_turn(mod):
+    mod.configure("handoff: {strategy: compact}")
+    mod.start()
+    mod.turn("Process every shard.", *mod.steps(30), [bash("echo override=$CLAUDE_AUTOCOMPACT_PCT_OVERRIDE.")])
+    assert mod.steps_run() == list(range(30))
+    [(before, after)] = mod.sheds()
+    assert before.session == after.session and "> Process every shard." in after.seen
+    assert "override=." in mod.requests()[-1].latest
+    assert "Where this work stands" not in mod.screen.shown
+
+
+def test_ask_stops_and_waits_for_a_choice(mod):
+    mod.configure("handoff: {strategy: ask}")
+    screen = mod.start()
+    mod.script = [mod.jump_to(PAST_RED)]
+    screen.submit("Go.")
+    screen.expect("Hand off now")
+    screen.pump(1)
+    assert len(mod.requests()) == 1
+    screen.click("Hand off to new session")
+    mod.wait(lambda: mod.turns_ended)
+    assert mod.requests()[0].session != mod.requests()[1].session
+
+
+def test_off_leaves_it_to_claude_code_with_an_archive_and_our_instructions(every):
+    every.configure("handoff: {strategy: off}\nwording: {compaction: Keep the shard numbers.}")
+    every.start()
+    every.turn("Process every shard.", *every.steps(27))
+    assert "Keep the shard numbers." in every.requests("compaction")[0].latest
+    assert "echo 22 >> steps.log" in every.archived()
+    assert "Where this work stands" not in every.requests()[-1].seen
+
+
+def test_the_users_own_compact_stays_claude_codes(either):
+    screen = either.start()
+    either.turn("Remember the blue key.", [bash("true")])
+    screen.submit("/compact mind the keys")
+    either.wait(lambda: either.requests("compaction"))
+    asked = either.requests("compaction")[0].latest
+    assert "mind the keys" in asked and "Keep, word for word" in asked
+    assert "Remember the blue key." in either.archived()
+
+
+def test_warnings_come_once_each_and_orange_saves(every):
+    screen = every.start()
+    every.turn("One.", every.jump_to(70_000))
+    screen.expect(r"4\d% of 167k")
+    assert "Context filling" not in screen.shown
+    every.turn("Two.", every.jump_to(105_000))
+    every.turn("Three.", [bash("true")])
+    assert not every.saved()
+    every.turn("Four.", every.jump_to(137_000), [bash("true")])
+    screen.expect("Approaching limit. Auto-save triggered. Consider forking.")
+    assert [entry["kind"] for entry in every.log("threshold")] == ["yellow", "orange"]
+    assert "Three." in every.archived()
+
+
+def test_the_gauge_follows_clear_resume_model_and_rewind(mod):
+    screen = mod.start()
+    mod.turn("First.", mod.jump_to(60_000))
+    mod.turn("Second.", mod.jump_to(110_000))
+    screen.expect(r"6\d% of 167k")
+    screen.submit("/rewind")
+    screen.expect("Rewind")
+    for key in ("\x1b[A", "\r", "\r"):
+        screen.pump(0.5)
+        screen.send(key)
+    screen.expect(r"3\d% of 167k")
+    screen.send("\x15")
+    mod.turn("Third.")
+    summary = mod.ctx("summary").stdout
+    assert "> Third." in summary and "Second." not in summary
+    mod.quit()
+    screen = mod.start("--continue")
+    screen.expect(r"3\d% of 167k")
+    screen.submit("/clear")
+    screen.expect(r"1\d% of 167k")
+    screen.submit("/model opus")
+    screen.expect(r"% of (367|967)k")
+
+
+def test_a_draft_survives_and_is_not_sent(every):
+    screen = every.start()
+    every.script = every.steps(27, pause=0.1)
+    screen.submit("Process every shard.")
+    screen.until(lambda: len(every.requests()) > 2)
+    screen.send("half a thought")
+    every.wait(lambda: every.turns_ended)
+    assert "half a thought" in screen.shown
+    assert not any("half a thought" in request.seen for request in every.api.requests)
+    assert "> Process every shard." in every.sheds()[0][1].seen
+    assert every.steps_run() == list(range(27))
+
+
+def test_a_dialog_is_left_open(every):
+    every.allowed = "Read"
+    screen = every.start()
+    every.script = [every.jump_to(PAST_RED, bash("touch approved"))]
+    screen.submit("Go.")
+    screen.expect("Do you want to")
+    screen.pump(2)
+    assert "Do you want to" in screen.shown and not (every.project / "approved").exists()
+    screen.send("\r")
+    every.wait(lambda: every.turns_ended)
+    assert (every.project / "approved").exists()
+    assert every.requests()[-1].tokens < 60_000
+
+
+def test_a_queued_message_arrives_once_and_outlives_the_handoff(either):
+    screen = either.start()
+    either.script = [either.jump_to(PAST_RED, bash("sleep 3")), [bash("sleep 0.3")], [bash("true")]]
+    screen.submit("Go.")
+    screen.until(either.requests)
+    screen.pump(0.5)
+    screen.submit("Also check the totals.")
+    either.wait(lambda: either.turns_ended)
+    screen.pump(1)
+    assert either.turns_ended == 1
+    assert either.requests()[-1].tokens < 60_000
+    assert "> Also check the totals." in either.requests()[-1].seen
+
+
+def test_esc_at_red_is_not_followed_by_a_continuation(either):
+    screen = either.start()
+    either.script = [either.jump_to(PAST_RED, bash("sleep 20"))]
+    screen.submit("Go.")
+    screen.until(either.requests)
+    screen.pump(1.5)
+    screen.send("\x1b")
+    screen.pump(3)
+    assert len(either.requests()) == 1
+
+
+def test_finished_work_stays_on_screen_and_the_answer_finds_its_question(every):
+    screen = every.start()
+    every.turn("Go.", every.answer_at(PAST_RED, "Shall I deploy to staging?"))
+    screen.pump(2)
+    assert len(every.requests()) == 1 and "Shall I deploy to staging?" in screen.shown
+    every.turn("Yes, go ahead.")
+    last = every.requests()[-1]
+    assert last.tokens < 60_000 and "Shall I deploy to staging?" in last.seen and "Yes, go ahead." in last.seen
+
+
+def test_the_first_rule_outlives_handoffs_and_a_resume_but_not_clear(every):
+    every.configure("thresholds: {red: 45k}")
+    screen = every.start()
+    every.turn("Never touch production.", *every.steps(3, 0.2, 25_000))
+    every.quit()
+    screen = every.start("--continue")
+    every.turn("More.", *every.steps(1, 0.2, 25_000))
+    assert len({request.session for request in every.requests()}) >= 4
+    assert "> Never touch production." in every.requests()[-1].seen
+    assert "> Never touch production." in every.ctx("summary").stdout
+    screen.submit("/clear")
+    screen.pump(1.5)
+    every.turn("Fresh.", *every.steps(1, 0.2, 25_000))
+    assert "> Fresh." in every.requests()[-1].seen and "production" not in every.requests()[-1].latest
+
+
+def test_handoff_command_starts_a_new_session_on_its_goal(every):
+    screen = every.start()
+    every.turn("Never touch production.")
+    screen.submit("/wrapclaude:handoff write the docs" if every.is_old else "/handoff write the docs")
+    every.wait(lambda: every.turns_ended == 2)
+    first, second = every.requests()
+    assert first.session != second.session
+    assert "> write the docs" in second.seen and "> Never touch production." in second.seen
+
+
+def test_quitting_straight_after_a_handoff_loses_nothing(either):
+    screen = either.start()
+    either.turn("Never touch production.")
+    screen.submit("/handoff")
+    screen.until(lambda: either.log("shed"))
+    screen.pump(1.5)
+    assert len(either.requests()) == 1
+    either.quit()
+    either.start("--continue")
+    either.turn("Where were we?")
+    assert "Never touch production." in either.requests()[-1].seen
+
+
+def test_ctx_command_reports_previews_and_snoozes_with_no_model_call(either):
+    screen = either.start(rows=70)
+    either.turn("Go.", *either.steps(3))
+    for command, shown in [("/ctx", r"steps left before red.*Filled by: .*Bash 1\dk.*Notes: 0"), ("/ctx summary", "Grep it"), ("/ctx snooze", "No handoff in this window")]:
+        screen.submit(command)
+        screen.expect(shown)
+    assert len(either.requests()) == 4
+    either.turn("More.", either.jump_to(PAST_RED))
+    assert not either.sheds() and "Filled by" not in either.requests()[-1].seen
+
+
+def test_the_note_crosses_even_when_it_is_late(mod):
+    handed_off = threading.Event()
+    mod.replies["note"] = lambda _: handed_off.wait(30) and [text("<handoff-note>Chose sqlite for its locking.</handoff-note>")]
+    mod.start()
+    mod.turn("Go.", *mod.steps(22), lambda _: handed_off.set() or [bash("sleep 1")], *mod.steps(24))
+    first, second = mod.sheds()
+    assert "Chose sqlite" not in first[1].seen and "Chose sqlite" in second[0].seen
+    assert "Chose sqlite" in second[1].seen
+    assert len(mod.requests("note")) == 2
+
+
+def test_a_failing_note_is_done_without(mod):
+    def refuse(_):
+        time.sleep(1)
+        raise Refusal("unavailable")
+
+    mod.replies["note"] = refuse
+    mod.start()
+    mod.turn("Go.", *mod.steps(25))
+    assert len(mod.sheds()) == 1
+
+
+def test_background_work_tasks_and_directory_are_carried(mod):
+    (mod.project / "sub").mkdir()
+    release = threading.Event()
+    mod.replies["subagent"] = lambda request: (
+        [tool("Write", file_path=str(mod.project / "by_agent.py"), content="X = 1\n")]
+        if "File created" not in request.seen
+        else release.wait(30) and [text("The agent's finding.")]
+    )
+    mod.allowed += ",TaskCreate,TaskList"
+    mod.start()
+    mod.turn(
+        "Go.",
+        [tool("TaskCreate", subject="Migrate the depot", description="d")],
+        [agent("survey", "Survey it")],
+        [bash("cd sub; sleep 1; echo made > by_shell.txt")],
+        mod.jump_to(PAST_RED),
+        lambda _: release.set() or [tool("TaskList")],
+    )
+    mod.wait(lambda: any("The agent's finding." in request.seen for request in mod.requests()))
+    seed = next(request for request in mod.requests() if request.session != mod.requests()[0].session).seen
+    for fact in (r"Directory: .*/sub\n", r"Agent \w+, turn \d: `survey`", "Migrate the depot", r"by_agent.py: .*by a subagent", "by_shell.txt: new"):
+        assert re.search(fact, seed)
+    assert any("#1 [pending] Migrate the depot" in request.latest and "Where this" not in request.latest for request in mod.requests())
+
+
+def test_a_worktree_is_kept_and_its_archive_goes_to_the_main_checkout(either):
+    either.git("add", ".")
+    either.git("commit", "-m", "start")
+    either.start("--worktree")
+    either.turn("Go.", [bash("echo kept > made.txt")], either.jump_to(PAST_RED), [bash("cat made.txt")])
+    assert "kept" in either.requests()[-1].latest and "- Worktree:" in either.requests()[-1].seen
+    assert len(list(either.project.glob(".claude/worktrees/*"))) == 1
+    assert len(either.saved("session-*")) == 1
+
+
+def test_the_users_settings_hooks_and_status_line_still_apply(every):
+    settings = every.home / ".claude/settings.json"
+    settings.write_text(written := json.dumps({"statusLine": {"type": "command", "command": "echo MY-STATUS"}}))
+    stopped = every.home / "stopped"
+    screen = every.start("--settings", json.dumps({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": f"touch {stopped}"}]}]}}))
+    every.turn("Go.", every.jump_to(PAST_RED))
+    screen.expect("MY-STATUS")
+    screen.expect("% of 167k")
+    assert screen.until(stopped.exists, 10) and settings.read_text() == written
+    assert every.requests()[-1].tokens < 60_000
+
+
+def test_a_relaunch_has_the_current_mode_and_does_not_replay_the_first_prompt(without_mods):
+    world, session = without_mods, "11111111-2222-4333-8444-555555555555"
+    world.arguments[3] = "acceptEdits"
+    (extra := world.home / "extra").mkdir()
+    screen = world.start("--session-id", session, "--", "The first prompt.")
+    world.wait(lambda: world.turns_ended)
+    screen.send("\x1b[Z")
+    screen.expect("plan mode on")
+    screen.submit(f"/add-dir {extra}")
+    screen.pump(1)
+    while "Added" not in screen.shown:  # through its dialogs
+        screen.send("\x1b[B" if "❯ No" in screen.shown else "\r")
+        screen.pump(0.7)
+    screen.expect("Added")
+    world.turn("Go.", world.jump_to(PAST_RED))
+    argv = world.claude_process().cmdline()
+    assert world.requests()[-1].tokens < 60_000
+    screen.expect("plan mode on")
+    assert session not in argv and not any("The first prompt" in word or "Where this work" in word for word in argv)
+    assert world.is_old or f"--add-dir={extra}" in argv  # 2.1.63 overwrites its command line
+
+
+def test_no_relaunch_over_a_background_job(without_mods):
+    world = without_mods
+    world.start()
+    first = world.claude_process()
+    world.turn("Go.", [bash("sleep 100", run_in_background=True)], *world.steps(26))
+    assert first.is_running() and any("sleep" in process.name() for process in world.screen.processes())
+    assert "Keep, word for word" in world.requests("compaction")[0].latest
+    assert "> Go." in world.sheds()[0][1].seen
+
+
+def test_a_large_window_is_measured_against_where_it_compacts(either):
+    either.api.window = 1_000_000
+    either.arguments[1] = "opus"
+    screen = either.start()
+    either.turn("Go.", [bash("sleep 2")], *either.steps(8, tokens=45_000))
+    screen.expect("% of 367k")
+    [(before, _)] = either.sheds()
+    assert 290_000 < before.tokens < 367_000 and not either.requests("compaction")

@@ -1,0 +1,113 @@
+"""Check which claude and link would be used, the policy and the settings, and try a real handoff with your claude."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from wrapclaude.claude import limits, program, setup
+from wrapclaude.claude.arguments import Arguments
+from wrapclaude.claude.settings import Settings, is_on
+from wrapclaude.commands.places import overflow_here
+from wrapclaude.config import layers
+from wrapclaude.config.schema import Policy
+from wrapclaude.context.policy import Scale
+from wrapclaude.errors import UserError
+from wrapclaude.rehearsal.play import Play
+from wrapclaude.rehearsal.stage import Stage
+from wrapclaude.text import one_line
+
+Finding = tuple[Literal["ok", "note", "FAIL"], str]
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--quick", action="store_true", help="leave out the handoff")
+
+
+def run(options: argparse.Namespace) -> int:
+    failed = False
+    for verdict, words in _findings(options):
+        print(f"{verdict:5} {one_line(words, 600)}", flush=True)
+        failed |= verdict == "FAIL"
+    return int(failed)
+
+
+def _findings(options: argparse.Namespace) -> Iterator[Finding]:
+    settings = Settings.read(Path.cwd())
+    try:
+        loaded = layers.load(Path.cwd(), options.wrap_config, settings)
+        policy: Policy | None = loaded.policy
+        yield "ok", "The policy reads well. `wrapclaude ctx config` shows it."
+        yield from (("note", notice[0].upper() + notice[1:]) for notice in loaded.notices)
+    except UserError as error:
+        policy = None
+        yield "FAIL", f"{error} Put that right: claude is not started until then."
+    try:
+        claude = program.find()
+    except UserError as error:
+        yield "FAIL", str(error)
+        return
+    version = claude.version()
+    if version:
+        yield "ok", f"Claude Code {setup.dotted(version)}, at {claude.path}"
+    else:
+        yield "FAIL", f"{claude.path} did not answer --version. Reinstall it, or set WRAPCLAUDE_CLAUDE to another."
+    if not policy:
+        return
+    choice = setup.choose(policy, Arguments([]), settings, claude, version)
+    if choice.link == "none":
+        yield "FAIL", f"No link, so no protection: {choice.why}. Change that, or ask whoever manages the setting."
+        return
+    yield "ok", f"The {choice.link} link: {choice.why}."
+    yield from _sizes(policy, claude, settings, version)
+    yield from _obstacles(policy, settings)
+    if not options.quick:
+        yield from _rehearsal(claude, policy, choice)
+
+
+def _sizes(policy: Policy, claude: program.Program, settings: Settings, version: program.Version | None) -> Iterator[Finding]:
+    model = settings.variable("ANTHROPIC_MODEL") or settings.get("model")
+    is_new = version is None or version >= program.FIRST_WITH_MODS
+    stage = Stage(claude.path)
+    try:
+        reported = limits.ask(claude, [f"--model={model}"] * bool(model), stage.env, stage.project) if is_new else None
+    finally:
+        stage.close()
+    name, window = reported or ("a model with a 200k window (/ctx in a session gives yours)", "200k")
+    scale = Scale(policy, limits.usable(settings, limits.tokens(window) or 200_000, is_new), name)
+    yield "ok", f"For {name}: {scale.usable:,} tokens usable; yellow at {scale.yellow:,}, orange at {scale.orange:,}, red at {scale.red:,}."
+    if policy.thresholds_for(name)["red"].tokens(scale.usable) > scale.usable:
+        yield "note", "The policy's red is past the usable context, so that is where it falls. Lower thresholds.red."
+
+
+def _obstacles(policy: Policy, settings: Settings) -> Iterator[Finding]:
+    if policy.strategy == "off":
+        yield "note", "handoff.strategy is off, so there are warnings and archives but no handoff. Set it to restart."
+    if is_on(settings.variable("DISABLE_COMPACT")):
+        yield "note", "DISABLE_COMPACT rules out compacting in place, and leaves no backstop. Unset it."
+    elif not settings.compacts_by_itself():
+        yield "note", "Auto-compact is off, so there is no backstop if a handoff fails. Turn it on in /config."
+    if settings.variable("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"):
+        yield "note", "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE shrinks the usable context. Unset it, and set thresholds.red."
+    if settings.get("allowedHttpHookUrls") is not None:
+        yield "note", "allowedHttpHookUrls makes our hooks run as commands, which slows each step. Remove it if you can."
+    overflow = overflow_here()
+    existing = next(folder for folder in (overflow.folder, *overflow.folder.parents) if folder.exists())
+    if overflow.is_a_link() or not os.access(existing, os.W_OK):
+        yield "note", f"{overflow.folder} is a link or cannot be written, so files go to {overflow.spare}. Make it a plain folder."
+
+
+def _rehearsal(claude: program.Program, policy: Policy, choice: setup.Choice) -> Iterator[Finding]:
+    play = Play(claude.path, link=policy.link)
+    try:
+        outcome = play.perform(watched=False)
+    finally:
+        play.stage.close()
+    if outcome.failures:
+        remedy = "Set `link: hooks` in your policy, or update" if outcome.link == "mod" else "Update"
+        yield "FAIL", f"A trial handoff failed: {'; '.join(outcome.failures)}. {remedy} wrapclaude."
+    elif outcome.link != choice.link:
+        yield "FAIL", "Our mod did not load in this Claude Code, so the hooks link did the trial handoff. Update wrapclaude."
+    else:
+        yield "ok", f"A trial against a scripted API: {next(event for event in outcome.events if 'handoff' in event)}."
