@@ -15,7 +15,7 @@ inside() {
   unshare -m ${OFFLINE:+-n} --pid --fork sh -c '
     [ -z "$OFFLINE" ] || ip link set lo up
     mount -t proc proc "$0/proc" && mount --rbind /dev "$0/dev" &&
-    exec chroot "$0" env -i HOME=/root PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 TERM=xterm-256color WINEDEBUG=-all "$@"' "$root" "$@"
+    exec chroot "$0" env -i HOME=/root PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 TERM=xterm-256color WINEDEBUG=-all XDG_RUNTIME_DIR=/tmp "$@"' "$root" "$@"
 }
 export OFFLINE=
 
@@ -44,7 +44,7 @@ python3 -m pip install -q --upgrade --platform win_amd64 --python-version 3.12 -
   --target "$c/python/Lib/site-packages" "$work"/dist/*.whl pytest hypothesis colorama
 
 export OFFLINE=1
-windows() { inside WINEPATH='C:\python;C:\python\Library\bin;C:\claude' script -qec "cd '/root/.wine/drive_c/wrapclaude café' && wine python.exe $*" /dev/null; }
+windows() { inside WINEPATH='C:\python;C:\python\Library\bin;C:\claude' script -qec "cd '/root/.wine/drive_c/wrapclaude café' && wine /root/.wine/drive_c/python/python.exe $*" /dev/null; }
 windows -m pytest -q -p no:cacheprovider tests/unit tests/windows
 windows -m wrapclaude ctx doctor
 echo "All of it passed under Wine."

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from wrapclaude.claude.program import Program, cannot_run
 from wrapclaude.claude.settings import Settings
 from wrapclaude.claude.setup import Choice, Setup, choose
 from wrapclaude.config import layers
-from wrapclaude.errors import cause, say
+from wrapclaude.errors import UserError, cause, say
 from wrapclaude.terminal.runner import Launch, Runner, for_this_terminal
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ class _Session:
         self._links: Links | None = None
         self._starting = threading.Thread(target=self._supervise, daemon=True)
         self._trouble = ""
+        self._began = time.time()
 
     def start(self) -> None:
         if self._setup:
@@ -91,11 +93,19 @@ class _Session:
         if not self._links:
             say(self._trouble)
             return
-        links, keys = self._links, self._runner.keys
+        links = self._links
         died = not self._runner.told_to_end and (status < 0 or (interactive and status not in _QUITTING))
         if links.lock.acquire(timeout=5 if died else 0.2):  # and kept: nothing more is answered
             if line := links.supervisor.finish(status, died):
                 say(line)
         links.supervisor.journal.close()
-        if not links.heard and keys and keys.lines_entered > 2:
+        if not links.heard and interactive and self._had_a_conversation():
             say("Claude Code ran neither our mod nor our hooks, so that session had no protection. Try `wrapclaude ctx doctor`.")
+
+    def _had_a_conversation(self) -> bool:
+        from wrapclaude.claude import sessions
+
+        try:
+            return sessions.latest(Path.cwd()).stat().st_mtime > self._began
+        except (UserError, OSError):
+            return False

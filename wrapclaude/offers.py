@@ -31,7 +31,7 @@ class Offers:
         self._showing: Literal["", "fork", "plan", "red"] = ""
         self._shift: Shift | None = None
         self._heard: Shift | None = None
-        self._live_prompts: list[str] = []  # sent since launch: a shift in resumed history is not news
+        self._live_prompt = ""  # the latest: a shift further back, as in resumed history, is not news
         self._prompts_since = 0
         self._plan_asked_at: int | None = None
         self._planners: set[str] = set()
@@ -51,7 +51,7 @@ class Offers:
         return self._withdraw("plan", "red")
 
     def listen(self, record: r.Record) -> None:
-        if self._policy.fork_offer and (shift := self._topics.add(record)):
+        for shift in self._topics.add(record) if self._policy.fork_offer else ():
             self._heard = shift
         if self._plan_asked_at is None or record.turn <= self._plan_asked_at:
             return
@@ -64,12 +64,12 @@ class Offers:
             self._plan = tagged[1].strip() if tagged else record.text if planner else self._plan
 
     def prompted(self, text: str) -> list[e.Action]:
-        self._live_prompts = [*self._live_prompts[-2:], self._desk.clean(text).strip()]
+        self._live_prompt = self._desk.clean(text).strip()
         self._prompts_since += 1
         actions = self._withdraw("plan", "red", *["fork"] * (self._prompts_since >= _PROMPTS_SHOWN))
         if self._policy.fork_offer and self._desk.conversation and not text.startswith("/"):
             turn = self._desk.conversation.reader.turn + 1
-            self._heard = self._topics.peek(r.Said(turn, self._live_prompts[-1]))
+            self._heard = self._topics.peek(r.Said(turn, self._live_prompt))
         return actions + self._offer_fork()
 
     def ask_for_plan(self) -> str:
@@ -78,12 +78,15 @@ class Offers:
             self._plan_asked_at = conversation.reader.turn
         return f"{MARK} {self._policy.wording['plan']} {TEMPLATES['plan_format']}"
 
-    def review(self) -> list[e.Action]:
+    def review(self, turn_over: bool = False) -> list[e.Action]:
         """At the end of a batch or a turn: whatever has become worth asking."""
         if self._plan_asked_at is not None and self._desk.conversation:
             self._desk.conversation.catch_up(to_the_end=True)
             if self._plan:
                 return self._offer_plan()
+        if turn_over and self._policy.fork_offer and self._desk.conversation:
+            self._desk.conversation.catch_up()
+            self._heard = next(iter(self._topics.conclude()), self._heard)
         return self._offer_fork()
 
     def ask_at_red(self) -> list[e.Action]:
@@ -131,7 +134,7 @@ class Offers:
 
     def _offer_fork(self) -> list[e.Action]:
         shift, self._heard = self._heard, None
-        if not shift or shift.prompt.text not in self._live_prompts or self._link.abilities().headless:
+        if not shift or shift.prompt.text[:200] not in self._live_prompt or self._link.abilities().headless:
             return []
         if self._showing in ("plan", "red") or (self._shift and self._shift.prompt.text == shift.prompt.text):
             return []

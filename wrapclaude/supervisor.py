@@ -37,9 +37,10 @@ class Supervisor:
         self._notices = list(loaded.notices)
         self._said: set[str] = set()
         self._untold: list[e.Tell] = []
-        self._shown = e.Show("", "")
+        self._shown = self._gauge_line = e.Show("", "")
         self._stopped_at = float("inf")
         self._windows = 0
+        self._had_a_turn = False
         self._note_window = self._notes = self._note_tokens = 0
 
     def handle(self, event: e.Event) -> list[e.Action]:
@@ -50,7 +51,13 @@ class Supervisor:
             actions = self.handoff.abandon()
         if isinstance(event, r.Record | e.Row) and not actions:
             return []  # these come in numbers, and always before an event that is answered
-        return self._with_display(actions)
+        try:
+            self._display(actions)
+        except Exception as error:
+            self.fault(error)
+        notices, self._notices = [e.Notice(one_line(line, 400)) for line in self._notices], []
+        shown, self._shown = self._shown, self._gauge_line
+        return [*notices, *[self._shown] * (shown != self._shown), *(a for a in actions if not isinstance(a, e.Notice))]
 
     def settle(self) -> None:
         """Work that no event waits for, done once the link has had its answer."""
@@ -77,13 +84,15 @@ class Supervisor:
         self.journal.log("exited", status=status)
         conversation = self.desk.conversation
         try:
-            if not (died and conversation):
+            if not (died and conversation and self._had_a_turn):
                 return ""
             conversation.catch_up(to_the_end=True)
-            if not conversation.ledger.turn:
-                return ""
-            saved = f" The conversation is saved in {self._short(path)}." if (path := self.desk.save()) else ""
-            return f"claude died.{saved} Resume it with: wrapclaude --resume {conversation.session}"
+            seed = conversation.memo.seed
+            # A session that was only just handed to may have nothing to resume, and its predecessor is saved.
+            is_new = seed is not None and not (conversation.reader.has_replies and conversation.transcript.exists())
+            path = self.desk.archive if is_new else self.desk.save()
+            saved = f" The conversation is saved in {self._short(path)}." if path else ""
+            return f"claude died.{saved} Resume it with: wrapclaude --resume {seed.previous if seed and is_new else conversation.session}"
         except Exception as error:
             return f"claude died, and the conversation could not be saved ({cause(error)})."
 
@@ -125,9 +134,9 @@ class Supervisor:
                 self.journal.log("turn_ended", outcome=event.outcome)
                 if event.outcome == "too_long" and not (handoff.willing and not meter.crowded):
                     return self._stuck()
-                return self.offers.review() + handoff.turn_ended(event.outcome, self._red())
+                return self.offers.review(turn_over=True) + handoff.turn_ended(event.outcome, self._red())
             case e.TurnStarted():
-                handoff.turn_running = True
+                handoff.turn_running = self._had_a_turn = True
             case e.Prompted(by_user=True):
                 handoff.user_took_over()
                 return self.offers.prompted(event.text) + self._tell()
@@ -288,15 +297,13 @@ class Supervisor:
         if isinstance(record, r.Place):
             self.journal.status.branch = record.branch
 
-    def _with_display(self, actions: list[e.Action]) -> list[e.Action]:
-        """Add the notices and the gauge, and keep the journal up with what is being done."""
+    def _display(self, actions: list[e.Action]) -> None:
         meter, status = self.meter, self.journal.status
         tokens, scale = meter.gauge.tokens, meter.scale
         status.tokens, status.tokens_per_step, status.link = tokens, round(meter.gauge.growth), self._link.name
         if scale and meter.limits:
             status.model, status.usable, status.level = meter.limits.model, scale.usable, scale.level(tokens)
             status.percent, status.steps_to_red = round(scale.percent(tokens), 1), scale.steps_to_red(tokens, meter.gauge.growth)
-        kept: list[e.Action] = []
         for action in actions:
             if isinstance(action, _LOGGED):
                 self.journal.log(type(action).__name__.lower(), why=self.handoff.wish and self.handoff.wish.why)
@@ -304,10 +311,6 @@ class Supervisor:
                 self._stopped_at = min(self._stopped_at, time.monotonic())
             elif isinstance(action, e.Submit):
                 self._stopped_at = float("inf")
-            if isinstance(action, e.Notice):
+            elif isinstance(action, e.Notice):
                 self._say(action.text)
-            else:
-                kept.append(action)
-        notices, self._notices = [e.Notice(one_line(line, 400)) for line in self._notices], []
-        shown, self._shown = self._shown, e.Show(meter.line(), status.level)
-        return [*notices, *[self._shown] * (shown != self._shown), *kept]
+        self._gauge_line = e.Show(meter.line(), status.level)

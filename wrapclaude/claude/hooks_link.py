@@ -41,7 +41,7 @@ class HooksLink:
         self._limits: tuple[str, int] | None = None
         self._restart: e.Restart | None = None
         self._relaunching = self._just_submitted = self._checking = False
-        self._headless = setup.arguments.prints or (runner.keys is None and not runner.draws)
+        self._headless = not runner.draws
         runner.cues[_BANNER] = self._suspect_refusal
 
     def abilities(self) -> e.Abilities:

@@ -28,13 +28,14 @@ _WEIGHED_DOORS = ("tool-result", "tool-message", "prompt", "delivery", "attachme
 
 
 class ModLink:
-    def __init__(self, supervisor: Supervisor) -> None:
+    def __init__(self, supervisor: Supervisor, headless: bool) -> None:
         self.is_up = False
         self._supervisor = supervisor
         self._instance: str | None = None
         self._answer: Message = {}
         self._event = ""
-        self._headless = self._compacts = self._ours_is_due = self._request_failed = self._queued = self._let_fail = False
+        self._headless = headless
+        self._compacts = self._ours_is_due = self._request_failed = self._queued = self._let_fail = False
         self._hindrance = self._cwd = self._branch = self._failure = ""
         self._window = self._agents = self._measured_at = self._replies = 0
         self._state: Any = "idle"
@@ -99,7 +100,7 @@ class ModLink:
         answer["actions"].append(sent)
 
     def _on_hello(self, event: Message) -> None:
-        self.is_up, self._headless = True, not event["isInteractive"]
+        self.is_up = True
         if not self._headless:
             self._answer |= {"commands": _COMMANDS, "lostLine": _LOST}
 

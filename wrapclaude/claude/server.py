@@ -27,7 +27,7 @@ class Links:
         self.heard = False
         self.supervisor = supervise(self)
         self._setup = setup
-        self._mod = ModLink(self.supervisor)
+        self._mod = ModLink(self.supervisor, headless=not runner.draws)
         self._hooks = HooksLink(self.supervisor, setup, runner, self.lock)
 
     @property

@@ -23,6 +23,7 @@ from wrapclaude.processes import in_shell
 
 SECRET_HEADER = "x-wrapclaude"
 PART_CHARS = 9500  # Claude Code cuts a hook's output at 10,000
+PATIENCE = 20  # seconds for which claude waits for an answer of ours
 _HERE = Path(__file__).parent
 _MOD_FILES = (".claude-plugin/plugin.json", "hooks/hooks.json", "hooks/register.js")
 _LONGEST_SOCKET_PATH = 100
@@ -73,7 +74,7 @@ class Setup:
         self.is_new = version is None or version >= FIRST_WITH_MODS
         self.secret = os.urandom(24).hex()
         # A hook may hold up its event for as long as the user's own threshold hooks may run.
-        self.timeout = min(590, 30 + math.ceil(sum(hook.timeout for hook in policy.hooks if hook.command)))
+        self.timeout = min(590, PATIENCE + math.ceil(sum(hook.timeout for hook in policy.hooks if hook.command)))
         self._parts = math.ceil(policy.summary_chars / (PART_CHARS * 0.9))
         self.folder = Path(tempfile.mkdtemp(prefix="wrapclaude-"))
         self.sockets = [socket.create_server(("127.0.0.1", 0), backlog=64)]

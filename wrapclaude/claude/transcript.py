@@ -79,7 +79,7 @@ class Reader:
         # If the file was cut or replaced, start again: rows that were seen are known by their uuid.
         file.seek(self._offset - len(self._last_line))
         if file.read(len(self._last_line)) != self._last_line:
-            self._offset = file.seek(0)
+            self._offset, self._last_line = file.seek(0), b""
         while line := file.readline(MOST_LINE_BYTES):
             if line.endswith(b"\n") or len(line) == MOST_LINE_BYTES:  # otherwise it is read again when it is whole
                 self._offset, self._last_line = self._offset + len(line), line[-200:]

@@ -80,16 +80,16 @@ def _leaves(path: Path, node: yaml.Node | None, key: str, pattern: str) -> Itera
         if allowed != ["*"] and name not in allowed:
             raise UserError(
                 f"{path}, line {name_node.start_mark.line + 1}: unknown key '{one_line(full, 60)}'."
-                f"{nearest(name, allowed) or _elsewhere(name)} Allowed here: {', '.join(allowed)}."
+                f"{_misplaced(name) or nearest(name, allowed)} Allowed here: {', '.join(allowed)}."
             )
         yield from _leaves(path, value, full, prefix + ("*" if allowed == ["*"] else name))
 
 
-def _elsewhere(name: str) -> str:
+def _misplaced(name: str) -> str:
     """A hint for a key that is right but in the wrong place, as after a slip of indentation."""
     known = [k for full in READERS if "*" not in full for k in accumulate(full.split("."), "{}.{}".format)]
     placed = next((key for key in known if key.rpartition(".")[2] == name), None)
-    return f" Did you mean '{placed}'?" if placed else nearest(name, known)
+    return f" Did you mean '{placed}'?" if placed else ""
 
 
 def _plain(node: yaml.Node, depth: int = 0) -> Any:

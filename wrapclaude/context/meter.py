@@ -99,6 +99,8 @@ class Meter:
         if not self.scale:
             return f"context {thousands(tokens)}"
         percent = self.scale.percent(tokens)
+        if not tokens:
+            return f"context {bar(0)} up to {thousands(self.scale.usable)}"
         return f"context {bar(percent)} {int(percent)}% of {thousands(self.scale.usable)}"
 
     def baseline_parts(self) -> str:

@@ -7,7 +7,7 @@ from wrapclaude.config.schema import Policy
 from wrapclaude.context import records as r
 from wrapclaude.context.gauge import BASELINE, Gauge
 from wrapclaude.context.policy import CHARS_PER_TOKEN, Scale, Window
-from wrapclaude.context.topics import Topics
+from wrapclaude.context.topics import Shift, Topics
 
 Line = dict[str, Any]
 # Where Claude Code compacts by default: a 200k window, a 1M window, and a 1M window that is used in full.
@@ -24,9 +24,7 @@ class Replay:
         self._filled_by: Counter[str] = Counter()
 
     def add(self, record: r.Record) -> None:
-        if self._policy.fork_offer and (shift := self._topics.add(record)):
-            prompt = shift.prompt
-            self._lines.append({"event": "fork_offer", "turn": prompt.turn, "uuid": prompt.uuid, "from": shift.old, "to": shift.new})
+        self._offer(self._topics.add(record))
         if isinstance(record, r.Sent | r.Compacted | r.Cleared):
             self._close_step()
         if isinstance(record, r.Compacted | r.Cleared) and self._gauge.steps:
@@ -37,6 +35,10 @@ class Replay:
         if isinstance(record, r.Usage):
             self._open = {"event": "step", "turn": record.turn, "model": record.model, "input": record.input}
 
+    def _offer(self, shifts: list[Shift]) -> None:
+        for prompt, old, new, _ in shifts if self._policy.fork_offer else ():
+            self._lines.append({"event": "fork_offer", "turn": prompt.turn, "uuid": prompt.uuid, "from": old, "to": new})
+
     def _close_step(self) -> None:
         if self._open:
             self._lines.append(self._open | {"tokens": self._gauge.tokens})
@@ -45,6 +47,7 @@ class Replay:
     def lines(self, usable: int | None) -> list[Line]:
         """A transcript does not say how large its window was, so without `usable` it is told from the peak."""
         self._close_step()
+        self._offer(self._topics.conclude())
         peak = max((line["input"] for line in self._lines if line["event"] == "step"), default=0)
         inferred = usable is None
         usable = usable or next((size for size in _USUAL_USABLE if peak <= size * _OVERSHOOT), peak)

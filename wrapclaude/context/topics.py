@@ -1,10 +1,12 @@
 """Noticing that the user has turned to another topic. A wrong offer costs more than a missed one."""
 
+import math
 import re
 from collections import Counter
 from typing import NamedTuple
 
 from wrapclaude.context import records as r
+from wrapclaude.context.working_set import names
 from wrapclaude.text import one_line
 
 _ANNOUNCES = re.compile(
@@ -36,9 +38,13 @@ _COMMON = frozenset(
     while who why will with without work working works would write yes yet you your""".split()  # noqa: SIM905
 )
 _GENERIC_FOLDERS = frozenset(("", ".", "src", "lib", "app", "pkg", "internal", "cmd", "test", "tests", "docs", "tmp"))
-_SUSTAINED_TURNS, _SUSTAINED_PROMPTS, _LONG_TURN = 12, 3, 30
+_SUSTAINED_TURNS, _SUSTAINED_PROMPTS, _LONG_TURN = 10, 3, 30
 _CALLS_TO_JUDGE = 6
+_MOVE_TURNS = 3
+_CORE_WORDS = 60
+_MOST_REMEMBERED = 20_000  # words or names; past that, a topic starts again from its commonest
 _QUIET_PROMPTS = 10
+_ENOUGH = 2.2
 
 
 class Shift(NamedTuple):
@@ -48,42 +54,44 @@ class Shift(NamedTuple):
     turns: int
 
 
-class _Topic:
-    def __init__(self) -> None:
-        self.prompts = self.first_turn = 0
-        self.words: set[str] = set()  # from everyone
-        self.asked: Counter[str] = Counter()  # from the user
+class _Work:
+    """What was said and touched, in a whole topic or in answer to one prompt."""
+
+    def __init__(self, prompt: r.Said | None = None) -> None:
+        self.opening = prompt
+        self.prompts = int(prompt is not None)
+        self.words = Counter(_stems(prompt.text[:1500]) if prompt else ())
+        self.asked = Counter(_plain_words(prompt.text[:600]) if prompt else ())
+        self.names = names(prompt.text[:4000]) if prompt else set()
         self.files: Counter[str] = Counter()
-        self.opening = ""
+        self.calls = 0
+        self.ended_on_a_question = self.finished_something = False
 
-    def absorb(self, other: "_Topic") -> None:
-        self.first_turn, self.opening = self.first_turn or other.first_turn, self.opening or other.opening
-        self.prompts += other.prompts
-        self.words |= other.words
-        self.asked += other.asked
-        self.files += other.files
+    def absorb(self, later: "_Work") -> None:
+        self.opening = self.opening or later.opening
+        self.prompts += later.prompts
+        self.words.update(later.words)
+        self.asked.update(later.asked)
+        self.names |= later.names
+        self.files.update(later.files)
+        self.ended_on_a_question, self.finished_something = later.ended_on_a_question, later.finished_something
+        if len(self.words) + len(self.names) > _MOST_REMEMBERED:
+            self.words, self.names = Counter(dict(self.words.most_common(2000))), set(later.names)
 
-    def knows(self, path: str) -> bool:
-        """Whether the path is among the topic's files, or in a folder with some."""
-        folder = path.rpartition("/")[0]
-        for known in self.files:
-            if f"/{known}".endswith(f"/{path}") or f"/{path}".endswith(f"/{known}"):
-                return True
-            if folder.rpartition("/")[2] not in _GENERIC_FOLDERS and f"/{folder}/" in f"/{known}":
-                return True
-        return False
+    def has_file(self, path: str) -> bool:
+        """Also true of a folder that holds one of the files, or of a file's name without its folder."""
+        return any(f"/{path.strip('/')}/" in f"/{known}/" for known in self.files)
 
 
 class Topics:
-    """Judges each prompt as it comes, and once more when the first files of its turn have been touched."""
+    """An announced switch is told from the prompt. Any other is told from the first steps that Claude takes on it."""
 
     def __init__(self) -> None:
-        self._topic, self._turn = _Topic(), _Topic()  # the work so far, and the work on the latest prompt
-        self._undecided: r.Said | None = None
-        self._calls = 0
+        self._topic, self._turn = _Work(), _Work()
+        self._undecided = False
         self._root = ""
-        self._asked_a_question = self._just_finished = False
-        self._quiet_for, self._dismissals = 0, 0
+        self._moved_at = -_MOVE_TURNS  # when the work left the directory that it was in
+        self._quiet_for = self._dismissals = 0
 
     def dismiss(self) -> None:
         self._dismissals += 1
@@ -91,92 +99,122 @@ class Topics:
 
     def peek(self, prompt: r.Said) -> Shift | None:
         """What `add` will say of this prompt once it is in the transcript."""
-        topic = _Topic()
+        if not _announcement(prompt.text):
+            return None
+        topic = _Work()
         topic.absorb(self._topic)
         topic.absorb(self._turn)
-        return self._shift(topic, prompt) if self._evidence(topic, prompt, []) >= 3 else None
+        return _shift(topic, prompt) if self._is_announced(topic, _Work(prompt)) else None
 
-    def add(self, record: r.Record) -> Shift | None:
+    def add(self, record: r.Record) -> list[Shift]:
+        turn, found = self._turn, None
         match record:
             case r.Said(how="prompt" | "queued" | "command"):
-                return self._hear(record)
+                earlier = self.conclude()
+                self._topic.absorb(turn)
+                self._turn, self._undecided, self._quiet_for = _Work(record), True, self._quiet_for - 1
+                return earlier + self._decide(self._is_announced(self._topic, self._turn))
             case r.Place():
-                self._root = self._root or record.cwd.replace("\\", "/").rstrip("/") + "/"
+                folder = record.cwd.replace("\\", "/").rstrip("/") + "/"
+                if not folder.startswith(self._root or "\0"):
+                    self._root, self._moved_at = folder, record.turn if self._root else -_MOVE_TURNS
             case r.Reply():
-                self._turn.words |= _stems(record.text[:4000])
-                self._asked_a_question = record.text.rstrip("*_ \n").endswith("?")
+                self._note(record.text[: 600 if self._undecided else 4000])
+                turn.ended_on_a_question = record.text.rstrip("*_ \n").endswith("?")
             case r.Call():
-                return self._watch(record)
-            case r.Result():
-                self._turn.words |= _stems(record.text[:600])
+                self._note(record.subject[:400])
+                turn.files.update([self._relative(record.path)] if record.path else [])
+                turn.calls, turn.ended_on_a_question = turn.calls + 1, False
+                found = self.conclude() if turn.calls == _CALLS_TO_JUDGE else None
+            case r.Result() | r.Report() if not self._undecided:
+                turn.names |= names(record.text[:1500])
             case r.Committed() | r.JobEnded():
-                self._just_finished = True
+                turn.finished_something = True
             case r.Cleared():
-                self._topic, self._turn = _Topic(), _Topic()
-        return None
+                self._topic, self._turn, self._undecided = _Work(), _Work(), False
+        return found or []
 
-    def _hear(self, prompt: r.Said) -> Shift | None:
-        self._topic.absorb(self._turn)
-        self._turn, self._calls, self._undecided = _Topic(), 0, prompt
-        self._turn.prompts, self._turn.first_turn, self._turn.opening = 1, prompt.turn, prompt.text
-        self._turn.words = _stems(prompt.text[:4000])
-        self._turn.asked.update({word.lower() for word in _WORD.findall(prompt.text[:600])} - _COMMON)
-        shift = self._judge([])
-        self._quiet_for -= 1
-        return shift
+    def conclude(self) -> list[Shift]:
+        """Judge the latest prompt on what has been seen so far, as when its turn has ended."""
+        if not self._undecided:
+            return []
+        topic, turn = self._topic, self._turn
+        found = self._decide(self._is_announced(topic, turn) or self._evidence(topic, turn) >= _ENOUGH)
+        self._undecided = False
+        return found
 
-    def _watch(self, call: r.Call) -> Shift | None:
-        self._turn.words |= _stems(call.subject[:300])
-        self._asked_a_question = False
-        if call.path:
-            self._turn.files[call.path.replace("\\", "/").removeprefix(self._root)] += 1
-        self._calls += 1
-        if self._calls > _CALLS_TO_JUDGE:
-            self._undecided, self._just_finished = None, self._just_finished and self._calls > _CALLS_TO_JUDGE + 1
-        return self._judge(list(self._turn.files)) if call.path else None
+    def _decide(self, shifted: bool) -> list[Shift]:
+        if not (shifted and self._turn.opening):
+            return []
+        shift = _shift(self._topic, self._turn.opening)
+        self._topic, self._undecided = _Work(), False
+        return [shift]
 
-    def _judge(self, touched: list[str]) -> Shift | None:
-        prompt = self._undecided
-        if not prompt or self._evidence(self._topic, prompt, touched) < 3:
-            return None
-        shift = self._shift(self._topic, prompt)
-        self._topic, self._undecided = _Topic(), None
-        return shift
+    def _note(self, text: str) -> None:
+        text = text.replace(self._root, "") if self._root else text
+        self._turn.words.update(_stems(text))
+        self._turn.names |= names(text)
 
-    def _evidence(self, topic: _Topic, prompt: r.Said, touched: list[str]) -> float:
-        turns = prompt.turn - topic.first_turn
-        sustained = turns >= _LONG_TURN or (turns >= _SUSTAINED_TURNS and topic.prompts >= _SUSTAINED_PROMPTS)
-        if not topic.prompts or not sustained or self._quiet_for > 0:
+    def _relative(self, path: str) -> str:
+        return path.replace("\\", "/").removeprefix(self._root).removeprefix("./")
+
+    def _is_sustained(self, topic: _Work, turn: _Work) -> bool:
+        turns = turn.opening.turn - topic.opening.turn if turn.opening and topic.opening else 0
+        enough = turns >= _LONG_TURN or (turns >= _SUSTAINED_TURNS and topic.prompts >= _SUSTAINED_PROMPTS)
+        return enough and self._quiet_for <= 0
+
+    def _is_announced(self, topic: _Work, turn: _Work) -> bool:
+        said = turn.opening and _announcement(turn.opening.text)
+        if not (said and turn.opening and self._is_sustained(topic, turn)):
+            return False
+        paths = [self._relative(path.rstrip(".")) for path in _PATH.findall(turn.opening.text[:1500])]
+        if files := [*paths, *turn.files]:
+            return 2 * sum(not topic.has_file(path) for path in files) >= len(files)
+        words = _stems(turn.opening.text[:1500])
+        return bool(_SAYS_OUTRIGHT.search(said)) or (len(words) >= 2 and len(topic.words.keys() & words) <= len(words) // 4)
+
+    def _evidence(self, topic: _Work, turn: _Work) -> float:
+        """Log odds, with weights from a logistic fit on public sessions, rounded: see docs/benchmarks.md."""
+        if not (turn.opening and self._is_sustained(topic, turn)) or _FOLLOWS_ON.search(turn.opening.text[:200].lower()):
             return 0
-        text = prompt.text[:1500].replace("’", "'")
-        opening = text[:200].lower()
-        words = _stems(text)
-        novelty = len(words - topic.words) / len(words) if len(words) >= 3 else 0
-        named = [path.replace("\\", "/").removeprefix(self._root).removeprefix("./") for path in _PATH.findall(text)]
-        elsewhere = [not topic.knows(path) for path in (*named, *touched)]
-        moved = bool(elsewhere) and all(elsewhere)
-        if (announced := _ANNOUNCES.search(opening)) and "same" not in opening:
-            outright = _SAYS_OUTRIGHT.search(announced[0]) and (moved or not elsewhere)
-            return 2 + bool(moved or outright or (novelty >= 0.5 and not elsewhere))
-        if _FOLLOWS_ON.search(opening) or (elsewhere and not moved):
+        if len(turn.words) < 8:  # too little to tell anything from
             return 0
-        fresh = len(words - topic.words)
-        evidence = (novelty >= 0.3) + (novelty >= 0.5) + (novelty >= 0.5 and fresh >= 6) * 1.0
-        evidence += moved * (1 if len(elsewhere) > 1 or named else 0.5) + 0.5 * self._just_finished
-        return evidence - 0.5 * self._asked_a_question
-
-    def _shift(self, topic: _Topic, prompt: r.Said) -> Shift:
-        return Shift(prompt, _name_of_work(topic), _name_of_request(prompt.text), prompt.turn - topic.first_turn)
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:6].rstrip("s") for word in set(map(str.lower, _WORD.findall(text))) - _COMMON}
+        core = {word for word, _ in topic.words.most_common(_CORE_WORDS)}
+        on_topic = (len(core & turn.words.keys()) + 1) / (len(turn.words) + 5)
+        known_names = (len(turn.names & topic.names) + 0.5) / (len(turn.names) + 1)
+        same_files = any(path in topic.files for path in turn.files)
+        well_known = math.log(min(1100, max(100, len(topic.words))))  # a word is new more easily to a topic that has few
+        return (
+            0.5 + 0.6 * well_known - 11 * on_topic - 3.7 * known_names - 1.2 * same_files
+            + 1.0 * (turn.opening.turn - self._moved_at < _MOVE_TURNS) + 0.4 * topic.finished_something - 1.5 * topic.ended_on_a_question
+        )  # fmt: skip
 
 
-def _name_of_work(topic: _Topic) -> str:
-    """The words that the user kept using, or else their opening request; and the folder where most was done."""
-    repeated = [word for word, count in topic.asked.most_common(3) if count >= max(3, topic.prompts / 4)]
-    name = " ".join(sorted(repeated, key=topic.opening.lower().find)) or _name_of_request(topic.opening)
+def _announcement(text: str) -> str:
+    opening = text[:200].lower().replace("’", "'")
+    found = _ANNOUNCES.search(opening)
+    return found[0] if found and not re.search(r"\b(?:the same|same (?:for|thing)|instead|try something)\b", opening) else ""
+
+
+def _shift(topic: _Work, prompt: r.Said) -> Shift:
+    assert topic.opening
+    return Shift(prompt, _name_of_work(topic, topic.opening.text), _name_of_request(prompt.text), prompt.turn - topic.opening.turn)
+
+
+def _plain_words(text: str) -> list[str]:
+    """Each once, in order, so that equal counts always rank the same way."""
+    return [word for word in dict.fromkeys(map(str.lower, _WORD.findall(text))) if word not in _COMMON]
+
+
+def _stems(text: str) -> list[str]:
+    return list(dict.fromkeys(word[:6].rstrip("s") for word in _plain_words(text)))
+
+
+def _name_of_work(topic: _Work, opening: str) -> str:
+    """The words that the user kept using and the files bear out, or else their opening request; and the folder where most was done."""
+    paths = " ".join(topic.files).lower()
+    repeated = [word for word, count in topic.asked.most_common(8) if count >= max(3, topic.prompts / 5) and word in paths][:3]
+    name = " ".join(sorted(repeated, key=opening.lower().find)) or _name_of_request(opening)
     folders: Counter[str] = Counter()
     for path, count in topic.files.items():
         folders[path.rpartition("/")[0].rpartition("/")[2]] += count
@@ -193,5 +231,5 @@ def _name_of_request(text: str) -> str:
             break
         line = rest
     line = re.sub(r"(?i)^(?:(?:ok|okay|now|hi|hey|please|(?:can|could) (?:you|we)|i (?:want|need) (?:you )?to|let'?s)\b[\s,]*)+", "", line)
-    clause = re.split(r"[.?!:;](?:\s|$)", line)[0] or line
+    clause = next((part for part in re.split(r"[.?!:;](?:\s|$)", line) if len(part) > 14), line).strip()
     return '"' + (clause if len(clause) <= 60 else clause[:60].rpartition(" ")[0] + "…") + '"'

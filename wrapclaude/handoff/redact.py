@@ -66,7 +66,7 @@ _PLACEHOLDER = re.compile(
     re.I,
 )
 _CALL_OR_CONSTANT = re.compile(r"[A-Za-z_][A-Za-z_.]*[(\[]|[A-Z]+(?:_[A-Z]+)+\W?$")
-_EXPRESSION = re.compile(r"[A-Za-z_&][\w.:]*(?:[(\[<)}].*|[,;])|[A-Za-z_]\w*(?:\.[A-Za-z_]\w{0,15})+|[a-z]+(?:_[a-z]*\d{0,3})+")
+_EXPRESSION = re.compile(r"[A-Za-z_&][\w.:]*(?:[(\[<)}].*|[,;])|[A-Za-z_]\w*(?:\.[A-Za-z_]\w{0,15})+|[a-z]+\d{0,3}(?:_[a-z]*\d{0,3})+")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{16,}")
 _MIXED = re.compile(r"(?=.*[\d!@#$%^&*])(?=.*[A-Za-z])\S{6,}")
 

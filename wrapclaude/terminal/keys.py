@@ -20,7 +20,6 @@ _UNCOUNTED = 1 << 30  # so much that no run of backspaces proves the box empty
 class Keys:
     def __init__(self) -> None:
         self.pressed_at = self.escaped_at = self.suspend_at = 0.0
-        self.lines_entered = 0
         self.in_dialog = False  # set by whoever knows: a choice made in a dialog is not a draft
         self._typed = 0  # characters since the last Enter
         self._entered = False  # whether something typed was followed by Enter, and may not have been sent
@@ -62,7 +61,6 @@ class Keys:
             self.suspend_at = self.pressed_at
 
         if key == _ENTER:
-            self.lines_entered += 1
             self._entered, self._typed = self._entered or self._typed > 0, 0
         elif key == _CTRL_S:
             self._stashed = True

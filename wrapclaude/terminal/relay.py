@@ -141,7 +141,9 @@ class Relay(Runner):
             if words.search(seen):
                 heard()
         # The kernel does not stop a session leader for SIGTSTP, so the child only says that it is suspended.
-        if b"suspended" in seen and time.monotonic() - self.keys.suspend_at < 3 and self._child_left_raw_mode():
+        asked = time.monotonic() - self.keys.suspend_at < 5 and BRACKETED_PASTE not in self._modes.changed
+        if asked and b"suspended" in seen:
+            time.sleep(0.05)  # it has yet to start listening for SIGCONT
             self._suspend()
         return bool(data)
 

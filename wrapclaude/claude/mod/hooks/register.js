@@ -125,13 +125,13 @@ async function measure($) {
 
 async function greet($) {
   // If this Claude Code lacks a call, this throws before hello, and the hooks that stand by take over.
-  const [given, taskList, surfaces] = await Promise.all([
+  const [given, taskList] = await Promise.all([
     $.env.get("WRAPCLAUDE_LINK"), $.env.get("CLAUDE_CODE_TASK_LIST_ID"), $.session.surfaces(),
     $.session.root(),
   ])
   address = given && JSON.parse(given)
   usersTaskList = taskList
-  const answer = await send($, "hello", { isInteractive: surfaces.includes("terminal") })
+  const answer = await send($, "hello")
   lostLine = answer.lostLine
   for (const command of answer.commands ?? []) await $.command.register(command)
 }

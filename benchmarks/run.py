@@ -1,0 +1,35 @@
+#!/usr/bin/env python3
+"""Measure wrapclaude beside bare claude, in one run, against the scripted API. Prints a Markdown table.
+
+    .venv/bin/python benchmarks/run.py [launch step echo handoff memory summary recall status] [--long]
+
+--long adds the rows that take minutes: step 5,000, 100 handoffs, and a 1 GB transcript.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # the same terminal and scratch world as the tests
+import sessions
+import verbs
+
+ROWS = {
+    "launch": sessions.launch, "step": sessions.step, "echo": sessions.echo, "handoff": sessions.handoff,
+    "memory": sessions.memory, "summary": verbs.summary, "recall": verbs.recall, "status": verbs.status,
+}  # fmt: skip
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("rows", nargs="*", help="default: all")
+    parser.add_argument("--long", action="store_true")
+    options = parser.parse_args()
+    print("| What | Beside | wrapclaude | Ratio | Target |\n|---|---|---|---|---|")
+    for name in options.rows or ROWS:
+        for row in ROWS[name](options.long):
+            print("| " + " | ".join(row) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,190 @@
+"""Faults of the link and of the processes, many sessions at once, and a soak."""
+
+import http.client
+import json
+import re
+import shlex
+import shutil
+import threading
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import psutil
+import pytest
+from screen import Screen
+from world import PAST_RED, bash, bulk
+
+import wrapclaude
+from wrapclaude.rehearsal.api import text
+
+
+def with_fault(world, code):
+    """Runs wrapclaude with some of its code changed."""
+    (script := world.home / "faulty.py").write_text(f"import os, time\n{code}\nfrom wrapclaude.cli import main\nmain()\n")
+    world.command = [world.command[0].with_name("python"), script]
+
+
+def test_ctrl_z_and_fg_with_the_real_claude(every):
+    every.screen = screen = Screen(["/bin/bash", "--norc", "-i"], every.project, every.env)
+    every.screens.append(screen)
+    screen.send(shlex.join(every.argv()) + "\r")
+    screen.expect("❯")
+    screen.pump(1.5)
+    screen.send("\x1a")
+    screen.expect("Stopped")
+    screen.send("fg\r")
+    screen.pump(1.5)
+    every.turn("Still there?")
+    assert "Still there?" in every.requests()[-1].latest
+
+
+@pytest.mark.parametrize("when", ["batch", "complete", "shed"])
+def test_the_link_is_cut_during_a_handoff(mod, when):
+    with_fault(mod, (
+        "from wrapclaude.claude.server import Links\nanswer, cut = Links.answer, []\n"
+        "def faulty(self, route, body, pid):\n"
+        f"    cut.extend([1] * (b'\"type\":\"{when}\"' in body))\n"
+        "    if cut: raise ConnectionError\n"
+        "    return answer(self, route, body, pid)\n"
+        "Links.answer = faulty"
+    ))  # fmt: skip
+    screen = mod.start()
+    mod.turn("Go.", mod.jump_to(PAST_RED), [bash("touch went-on")])
+    screen.expect("The link to wrapclaude is lost")
+    assert (mod.project / "went-on").exists()
+
+
+def test_a_link_that_hangs_is_given_up(mod):
+    with_fault(mod, (
+        "from wrapclaude.claude import setup, mod_link\nsetup.PATIENCE = 2\n"
+        "mod_link.ModLink._on_batch = lambda *_: time.sleep(600)"
+    ))  # fmt: skip
+    screen = mod.start()
+    mod.turn("Go.", *mod.steps(3))
+    screen.expect("The link to wrapclaude is lost")
+    mod.quit()
+
+
+def test_a_fault_in_the_summary_leaves_it_to_claude_code(every):
+    with_fault(every, "from wrapclaude.handoff import summary\nsummary.build = lambda *_: 1 / 0")
+    every.expects_faults = True
+    screen = every.start()
+    every.turn("Go.", *every.steps(27))
+    assert every.steps_run() == list(range(27)) and every.requests("compaction") and b"ZeroDivisionError" in screen.raw
+
+
+@pytest.mark.parametrize("victim", ["claude", "wrapclaude"])
+@pytest.mark.parametrize("stage", ["stop", "restart", "shed"])
+def test_a_kill_at_each_stage_of_a_handoff_can_be_resumed_from(either, victim, stage):
+    with_fault(either, (
+        "from wrapclaude.journal import Journal\nlog = Journal.log\n"
+        f"Journal.log = lambda self, event, **fields: (log(self, event, **fields), time.sleep(1.5 * (event == '{stage}')))"
+    ))  # fmt: skip
+    screen = either.start()
+    either.script = [either.jump_to(PAST_RED), [bash("sleep 30")]]
+    screen.submit("Never touch production.")
+    assert screen.until(lambda: either.log(stage))
+    processes = screen.processes()[:2]
+    processes[1].kill() if victim == "claude" else processes[0].terminate()
+    assert screen.exit_status() in (137, 143)
+    assert not any(process.is_running() for process in processes) and "Never touch production." in either.archived()
+    either.script, either.command = [], either.command[:1] + ["-m", "wrapclaude"]
+    hint = re.search(r"wrapclaude --resume ([\w-]+)", screen.raw.decode(errors="replace"))
+    either.start(*(["--resume", hint[1]] if hint else ["--continue"]))
+    either.turn("Where were we?")
+    assert "Never touch production." in either.requests()[-1].seen
+
+
+def test_only_our_own_claude_is_answered(mod):
+    screen = mod.start()
+    address = json.loads(mod.claude_process().environ()["WRAPCLAUDE_LINK"])
+    for headers in ({}, {"x-wrapclaude": "guess"}, address["headers"]):
+        connection = http.client.HTTPConnection(address["url"].split("/")[2], timeout=10)
+        connection.request("POST", "/mod", json.dumps({"instance": "other", "events": [{"type": "command", "name": "handoff", "argument": ""}]}), headers)
+        assert connection.getresponse().status == 403
+    plugins = [word for word in mod.claude_process().cmdline() if word.startswith("--plugin-dir")]
+    nested = shlex.join([str(mod.claude), *plugins, "--model", "claude-sonnet-4-6", "-p", "Nested."])
+    mod.turn("Go.", [bash(f"ANTHROPIC_API_KEY={mod.env['ANTHROPIC_API_KEY']} {nested} < /dev/null")], [*bulk(120_000), text("Nested answer.")])
+    assert "Nested answer." in mod.requests()[-1].latest
+    assert len(mod.log("session")) == 1 and not mod.log("threshold")
+    screen.expect(r"1\d% of 167k")
+
+
+def test_sixteen_sessions_hand_off_in_one_folder_beside_an_upgrade(mod):
+    installed = mod.home / "site/wrapclaude"
+    shutil.copytree(Path(wrapclaude.__file__).parent, installed)
+    shutil.copy(Path(__file__).parents[2] / "config/default.yaml", installed / "config")
+    mod.env["PYTHONPATH"] = str(installed.parent)
+    upgraded, steps = threading.Event(), defaultdict(int)
+
+    def work(request):
+        [job] = set(re.findall(r"JOB-(\d+)-", request.seen))
+        upgraded.wait(300)
+        steps[job] += 1
+        return [*bulk(PAST_RED - request.tokens), bash("sleep 0.5")] if steps[job] == 1 else [text("Done.")]
+
+    def status():
+        return json.loads(mod.ctx("status", "--json").stdout)
+
+    def until(holds):
+        deadline = time.monotonic() + 300
+        while not holds():
+            assert time.monotonic() < deadline
+            for screen in mod.screens * 20:
+                screen.read(0.002)
+
+    mod.replies["main"] = work
+    (hooks := mod.home / "hooks.yaml").write_text("link: hooks")
+    for n in range(16):
+        argv = mod.argv(*["--wrap-config", str(hooks)] * (n % 4 == 0), "--name", f"agent{n}", "--", f"JOB-{n}-")
+        mod.screens.append(Screen(argv, mod.project, mod.env, draws=False))
+    until(lambda: len(mod.requests()) == 16)
+    for path in filter(Path.is_file, installed.rglob("*")):
+        path.write_text("this version is gone")
+    del mod.env["PYTHONPATH"]
+    upgraded.set()
+    until(lambda: [(each["handoffs"], each["state"]) for each in status()] == [(1, "idle")] * 16)
+    assert sorted(each["name"] for each in status()) == sorted(f"agent{n}" for n in range(16))
+    assert sorted(len(set(re.findall(r"JOB-\d+-", path.read_text()))) for path in mod.saved("session-*")) == [1] * 16
+    assert len({request.session for request in mod.requests()}) == 32, mod.log("shed")
+    assert "agent15" in mod.ctx("status").stdout
+    mod.screens[0].close()
+    assert len(status()) == 15
+
+
+def test_a_soak_of_100_handoffs_loses_and_leaks_nothing(mod):
+    mod.configure("thresholds: {red: 45k}\nhandoff: {note: off}")
+    screen = mod.start(draws=True)
+    wrapper, samples = psutil.Process(screen.child.pid), []
+
+    def step(n):
+        def reply(_):
+            samples.append((wrapper.memory_info().rss, wrapper.num_fds(), wrapper.num_threads(), len(wrapper.children())))
+            return [*bulk(25_000), bash(f"echo {n} >> steps.log")]
+
+        return reply
+
+    mod.turn("Never touch production.", *map(step, range(100)))
+    assert mod.steps_run() == list(range(100)) and len(mod.saved("session-*")) == 100
+    assert all("> Never touch production." in request.seen for request in mod.requests()[1:])
+    early, late = (tuple(map(min, zip(*part, strict=True))) for part in (samples[20:30], samples[-10:]))
+    assert late[0] - early[0] < 3 << 20 and all(after <= before + 1 for before, after in zip(early[1:], late[1:], strict=True))
+    mod.quit()
+    assert not list(mod.home.glob("tmp/wrapclaude*")) and not list(mod.home.rglob(".*.tmp"))
+
+
+def test_the_demo_reports_its_handoff_and_fails_without_one(mod):
+    done = mod.ctx("demo")
+    assert done.returncode == 0 and re.search(r"yellow.*orange.*handoff .* a new session.*session-[\w-]+\.md", done.stdout, re.S)
+    mod.env["WRAPCLAUDE_CLAUDE"] = shutil.which("true")
+    done = mod.ctx("demo")
+    assert done.returncode == 1 and "there was no handoff" in done.stderr
+
+
+def test_doctor_tries_a_real_handoff_and_names_what_is_in_the_way(every):
+    done = every.ctx("doctor")
+    assert done.returncode == 0 and "A trial against a scripted API: handoff" in done.stdout and "tokens usable" in done.stdout
+    (every.home / ".claude/settings.json").write_text('{"disableAllHooks": true}')
+    done = every.ctx("doctor")
+    assert done.returncode == 1 and "disableAllHooks" in done.stdout
