@@ -55,7 +55,13 @@ def side_by_side(measure, rounds, kinds=("bare", *LINKS)):
 
 def compared(what, times, target, beside="bare"):
     for link in LINKS:
-        yield f"{what}, {link}", f"{beside} {times['bare'] * 1000:.1f} ms", f"{times[link] * 1000:.1f} ms", f"{times[link] / times['bare']:.2f}x", target
+        yield (
+            f"{what}, {link}",
+            f"{beside} {times['bare'] * 1000:.1f} ms",
+            f"{times[link] * 1000:.1f} ms",
+            f"{times[link] / times['bare']:.2f}x",
+            target,
+        )
 
 
 def gaps(world):
@@ -64,7 +70,9 @@ def gaps(world):
 
 def instant_steps(world, count):
     (world.project / "tiny.txt").write_text("x\n")
-    return [[tool("Read", file_path=str(world.project / "tiny.txt"))] if n % 2 else [bash("true")] for n in range(count)]
+    return [
+        [tool("Read", file_path=str(world.project / "tiny.txt"))] if n % 2 else [bash("true")] for n in range(count)
+    ]
 
 
 def launch(_long):
@@ -92,7 +100,13 @@ def step(long):
             world.configure("thresholds: {red: 50k}")  # so that late windows are the size of the first
             play(world, instant_steps(world, 5000))
             early, late = median(gaps(world)[10:500]), median(gaps(world)[-490:])
-        yield f"A step near step 5,000, {link}", f"the first 500: {early * 1000:.1f} ms", f"{late * 1000:.1f} ms", f"{late / early:.2f}x", "1x"
+        yield (
+            f"A step near step 5,000, {link}",
+            f"the first 500: {early * 1000:.1f} ms",
+            f"{late * 1000:.1f} ms",
+            f"{late / early:.2f}x",
+            "1x",
+        )
 
 
 def echo_times(screen):
@@ -124,7 +138,9 @@ def echo(_long):
     yield from compared("Echo of a key", side_by_side(lambda world: measure(world, None), 3), "1.25x")
     with world_for("bare") as scratch:
         busy = transcript_of(scratch.home, 4 << 20)
-        yield from compared("Echo while a summary is built", side_by_side(lambda world: measure(world, busy), 3), "1.25x")
+        yield from compared(
+            "Echo while a summary is built", side_by_side(lambda world: measure(world, busy), 3), "1.25x"
+        )
 
 
 BUSY = """
@@ -154,7 +170,13 @@ def handoff(_long):
         times = side_by_side(measure, 3)
         for link, target in zip(LINKS, ("0.5 s", "1.5 s"), strict=True):
             beside = f"compaction by an instant model {times['bare']:.2f} s"
-            yield f"Handoff, {name} window, {link}", beside, f"{times[link]:.2f} s", f"{times[link] / times['bare']:.1f}x", target
+            yield (
+                f"Handoff, {name} window, {link}",
+                beside,
+                f"{times[link]:.2f} s",
+                f"{times[link] / times['bare']:.1f}x",
+                target,
+            )
 
 
 def memory(long):
@@ -175,5 +197,11 @@ def memory(long):
             world.screen.pump(10)
             idle = (sum(wrapper.cpu_times()[:2]) - before) * 10
         ours = f"{sizes[count // 5]:.1f} MB after {count // 5}, {sizes[-1]:.1f} MB after {count}"
-        yield f"Memory over handoffs, {link}", f"claude {claude:.0f} MB", ours, f"{sizes[-1] / claude:.2f}x", "40 MB, flat"
+        yield (
+            f"Memory over handoffs, {link}",
+            f"claude {claude:.0f} MB",
+            ours,
+            f"{sizes[-1] / claude:.2f}x",
+            "40 MB, flat",
+        )
         yield f"Idle, {link}", "", f"{idle:.2f}% of a core", "", "0.4%"

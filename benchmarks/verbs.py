@@ -1,11 +1,9 @@
 """The rows for `ctx` verbs, each beside the least that any Python program would do with the same input."""
 
-import os
 import random
 import subprocess
 import sys
 import sysconfig
-import time
 from pathlib import Path
 from statistics import median
 
@@ -14,13 +12,24 @@ from transcripts import Transcript
 from world import WRAPCLAUDE
 
 PARSE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
-SEARCH = "import pathlib\nfor path in pathlib.Path('.claude/overflow').glob('*.md'): b'timeout' in path.read_bytes().lower()"
+SEARCH = (
+    "import pathlib\nfor path in pathlib.Path('.claude/overflow').glob('*.md'): b'timeout' in path.read_bytes().lower()"
+)
+TIME = """
+import resource, subprocess, sys, time
+began = time.monotonic()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 SESSION = "import sys\nfrom wrapclaude.journal import Journal\nJournal().publish()\nprint(flush=True)\nsys.stdin.read()"
 
 
 def transcript_of(folder, size):
     """A session that reads and edits real code, Python's own library, and holds each result twice as real ones do."""
-    sources = [path.read_text(errors="replace").splitlines() for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))]
+    sources = [
+        path.read_text(errors="replace").splitlines()
+        for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    ]
     pick, session = random.Random(size), Transcript(folder)
     while session.path.stat().st_size < size:
         number, lines = pick.choice([each for each in enumerate(sources) if len(each[1]) > 100])
@@ -28,7 +37,9 @@ def transcript_of(folder, size):
         session.user(f"Look at {name}, near {lines[start].strip()}")
         for _ in range(5):
             shown = "\n".join(f"{n}→{line}" for n, line in enumerate(lines[start : start + 80], start))
-            session.tool("Read", {"file_path": f"{folder}/{name}"}, shown, details={"file": {"content": shown}}, grows=0)
+            session.tool(
+                "Read", {"file_path": f"{folder}/{name}"}, shown, details={"file": {"content": shown}}, grows=0
+            )
             session.edit(name, "\n".join(lines[start : start + 5]), "\n".join(lines[start + 3 : start + 12]), grows=0)
             session.bash(f"pytest tests/test_{number}.py", "3 passed", grows=0)
             start = pick.randrange(len(lines) - 90)
@@ -37,17 +48,18 @@ def transcript_of(folder, size):
 
 
 def timed(world, argv):
-    """Seconds, and peak megabytes."""
-    began = time.monotonic()
-    process = subprocess.Popen(argv, cwd=world.project, env=world.env, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, argv
-    process.returncode = 0
-    return time.monotonic() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    """Seconds, and peak megabytes. Through a small parent, since a child's peak starts at its parent's size."""
+    done = subprocess.run(
+        [sys.executable, "-IS", "-c", TIME, *argv], cwd=world.project, env=world.env, check=True, capture_output=True
+    )
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def row(world, what, verb, beside, script, target, rounds=7):
-    pairs = [(timed(world, [WRAPCLAUDE, "ctx", *verb]), timed(world, [sys.executable, "-c", *script])) for _ in range(rounds)]
+    pairs = [
+        (timed(world, [WRAPCLAUDE, "ctx", *verb]), timed(world, [sys.executable, "-c", *script])) for _ in range(rounds)
+    ]
     ours, theirs = (median(pair[side][0] for pair in pairs) for side in (0, 1))
     return what, f"{beside} {theirs:.2f} s", f"{ours:.2f} s, {pairs[0][0][1]:.0f} MB", f"{ours / theirs:.1f}x", target
 
@@ -56,7 +68,15 @@ def summary(long):
     for megabytes, target in [(4, "0.15 s"), (100, "linear, 150 MB"), (1000, "linear")][: 2 + long]:
         with world_for("mod") as world:
             path = transcript_of(world.home, megabytes * 10**6)
-            yield row(world, f"`ctx summary`, {megabytes} MB", ["summary", path], "json.loads", [PARSE, path], target, 7 if megabytes < 10 else 1)
+            yield row(
+                world,
+                f"`ctx summary`, {megabytes} MB",
+                ["summary", path],
+                "json.loads",
+                [PARSE, path],
+                target,
+                7 if megabytes < 10 else 1,
+            )
 
 
 def recall(_long):
@@ -70,7 +90,12 @@ def recall(_long):
 
 def status(_long):
     with world_for("mod") as world:
-        running = [subprocess.Popen([sys.executable, "-c", SESSION], env=world.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(32)]
+        running = [
+            subprocess.Popen(
+                [sys.executable, "-c", SESSION], env=world.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            )
+            for _ in range(32)
+        ]
         for process in running:
             process.stdout.readline()
         yield row(world, "`ctx status`, 32 sessions", ["status"], "Python's start", ["pass"], "0.15 s")

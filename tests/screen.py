@@ -17,7 +17,9 @@ class Screen:
         self.screen = pyte.Screen(columns, rows)
         self.stream = pyte.ByteStream(self.screen) if draws else None
         self.raw = bytearray()
-        self.child = pexpect.spawn(str(command[0]), list(map(str, command[1:])), cwd=cwd, env=env, dimensions=(rows, columns))
+        self.child = pexpect.spawn(
+            str(command[0]), list(map(str, command[1:])), cwd=cwd, env=env, dimensions=(rows, columns)
+        )
         self.child.delaybeforesend = None
 
     @property

@@ -38,7 +38,13 @@ class Transcript:
         self.tokens += grows
         content = [{"type": "text", "text": block} if isinstance(block, str) else block for block in content]
         usage = {"input_tokens": 10, "cache_read_input_tokens": self.tokens - 10, "output_tokens": 50}
-        message = {"id": f"msg_{uuid.uuid4().hex}", "role": "assistant", "model": "claude-test", "content": content, "usage": usage}
+        message = {
+            "id": f"msg_{uuid.uuid4().hex}",
+            "role": "assistant",
+            "model": "claude-test",
+            "content": content,
+            "usage": usage,
+        }
         return self.row("assistant", message=message, **fields)
 
     def tool(self, name, given, result="ok", failed=False, details=None, grows=500, **fields):

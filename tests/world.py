@@ -44,13 +44,18 @@ class World(Stage):
 
     def git(self, *arguments):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-        return subprocess.run(["git", *identity, *arguments], cwd=self.project, env=self.env, check=True, capture_output=True, text=True).stdout
+        return subprocess.run(
+            ["git", *identity, *arguments], cwd=self.project, env=self.env, check=True, capture_output=True, text=True
+        ).stdout
 
     def configure(self, yaml):
         self.policy.write_text(f"{self.policy.read_text()}{yaml}\n")
 
     def hooks(self, *pairs):
-        entries = [{"matcher": at, "hooks": [hook if isinstance(hook, dict) else {"type": "command", "command": hook}]} for at, hook in pairs]
+        entries = [
+            {"matcher": at, "hooks": [hook if isinstance(hook, dict) else {"type": "command", "command": hook}]}
+            for at, hook in pairs
+        ]
         self.configure(f"hooks: {json.dumps({'ContextThreshold': entries})}")
 
     def argv(self, *extra):
@@ -64,10 +69,14 @@ class World(Stage):
         return self.screen
 
     def run(self, *extra, stdin=""):
-        return subprocess.run(self.argv(*extra), cwd=self.project, env=self.env, input=stdin, capture_output=True, text=True, timeout=120)
+        return subprocess.run(
+            self.argv(*extra), cwd=self.project, env=self.env, input=stdin, capture_output=True, text=True, timeout=120
+        )
 
     def ctx(self, *arguments):
-        return subprocess.run([WRAPCLAUDE, "ctx", *arguments], cwd=self.project, env=self.env, input="", capture_output=True, text=True)
+        return subprocess.run(
+            [WRAPCLAUDE, "ctx", *arguments], cwd=self.project, env=self.env, input="", capture_output=True, text=True
+        )
 
     def turn(self, prompt, *script):
         self.script += script
@@ -78,7 +87,9 @@ class World(Stage):
     def wait(self, done, quiet=20):
         """Fail once no request has come for a while."""
         began = time.monotonic()
-        self.screen.until(lambda: done() or time.monotonic() - max([began, *(r.at for r in self.api.requests[-1:])]) > quiet, 600)
+        self.screen.until(
+            lambda: done() or time.monotonic() - max([began, *(r.at for r in self.api.requests[-1:])]) > quiet, 600
+        )
         assert done(), f"the work halted:\n{self.screen.shown}\n{self.trace()}"
         self.screen.pump(0.8)
 
@@ -114,7 +125,11 @@ class World(Stage):
         return "\n".join(path.read_text() for path in self.saved())
 
     def log(self, event=None):
-        lines = (line for path in sorted(self.home.glob(".local/state/wrapclaude/logs/*")) for line in path.read_text().splitlines())
+        lines = (
+            line
+            for path in sorted(self.home.glob(".local/state/wrapclaude/logs/*"))
+            for line in path.read_text().splitlines()
+        )
         return [entry for entry in map(json.loads, lines) if event in (None, entry["event"])]
 
     def trace(self):

@@ -1,1 +1,3 @@
 """Claude Code, except that a full context window never stops the work."""
+
+PLUGIN = "wrapclaude"  # the name under which Claude Code knows our mod and our hooks

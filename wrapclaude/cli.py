@@ -1,5 +1,6 @@
 """The `wrapclaude` command: a `ctx` verb of ours, something that goes straight to claude, or a session."""
 
+import gc
 import os
 import signal
 import sys
@@ -9,12 +10,15 @@ from wrapclaude.errors import UserError, cause, say
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # reading a transcript makes many objects and no cycles
     try:
         if sys.argv[1:2] == ["ctx"] or (sys.argv[1:2] == ["--wrap-config"] and sys.argv[3:4] == ["ctx"]):
             from wrapclaude import commands
 
             at = sys.argv.index("ctx")
-            sys.exit(commands.main(sys.argv[at + 1 :] + sys.argv[1:at]))
+            status = commands.main(sys.argv[at + 1 :] + sys.argv[1:at])
+            gc.freeze()  # or the exit would walk them all
+            sys.exit(status)
         _claude(sys.argv[1:])
     except UserError as error:
         say(str(error))

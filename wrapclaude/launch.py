@@ -79,7 +79,9 @@ class _Session:
             journal.status.project = str(Path.cwd())
             journal.log("launched", link=self._choice.link, why=self._choice.why)
             journal.publish()
-            self._links = Links(self._setup, self._runner, lambda link: Supervisor(self._loaded, link, self._runner.keys, journal))
+            self._links = Links(
+                self._setup, self._runner, lambda link: Supervisor(self._loaded, link, self._runner.keys, journal)
+            )
             self._links.serve()
         except Exception as error:
             self._trouble = f"a fault at the start ({cause(error)}) left no gauge, archive or handoff in that session."
@@ -100,7 +102,9 @@ class _Session:
                 say(line)
         links.supervisor.journal.close()
         if not links.heard and interactive and self._had_a_conversation():
-            say("Claude Code ran neither our mod nor our hooks, so that session had no protection. Try `wrapclaude ctx doctor`.")
+            say(
+                "Claude Code ran neither our mod nor our hooks, so that session had no protection. Try `wrapclaude ctx doctor`."
+            )
 
     def _had_a_conversation(self) -> bool:
         from wrapclaude.claude import sessions

@@ -56,10 +56,15 @@ class Offers:
         if self._plan_asked_at is None or record.turn <= self._plan_asked_at:
             return
         if isinstance(record, r.Call) and "subagent_type" in record.input:
-            if "plan" in f"{record.input['subagent_type']} {record.subject} {str(record.input.get('prompt'))[:300]}".lower():
+            if (
+                "plan"
+                in f"{record.input['subagent_type']} {record.subject} {str(record.input.get('prompt'))[:300]}".lower()
+            ):
                 self._planners.add(f'"{record.subject}"')
         elif isinstance(record, r.Reply | r.Report):
-            planner = isinstance(record, r.Report) and record.from_agent and any(p in record.source for p in self._planners)
+            planner = (
+                isinstance(record, r.Report) and record.from_agent and any(p in record.source for p in self._planners)
+            )
             tagged = _PLAN.search(record.text) if planner or isinstance(record, r.Reply) else None
             self._plan = tagged[1].strip() if tagged else record.text if planner else self._plan
 
@@ -104,7 +109,9 @@ class Offers:
     def command(self, name: str, argument: str, report: Callable[[], str]) -> list[e.Action]:
         if name == "handoff":
             goal = self._desk.clean(argument).strip()
-            return self._hand_off(Wish("asked", f"{MARK} " + TEMPLATES["goal"].format(goal=users(goal)) if goal else ""))
+            return self._hand_off(
+                Wish("asked", f"{MARK} " + TEMPLATES["goal"].format(goal=users(goal)) if goal else "")
+            )
         match argument.strip().lower(), self._showing:
             case "", _:
                 return [e.Output(report())]
@@ -113,7 +120,9 @@ class Offers:
             case "handoff" | "compact" as how, _:
                 return self._hand_off(Wish("asked", in_place=how == "compact"))
             case "snooze", _:
-                done = e.Output("No handoff in this window. Claude Code compacts it when it is full. Undo: /ctx unsnooze")
+                done = e.Output(
+                    "No handoff in this window. Claude Code compacts it when it is full. Undo: /ctx unsnooze"
+                )
                 return [done, *self._withdraw("red"), *self._handoff.decline()]
             case "unsnooze", _:
                 self._handoff.given_up = False
@@ -140,7 +149,9 @@ class Offers:
             return []
         self._shift, self._prompts_since = shift, 0
         choices = [("Fork to new session", "fork"), ("Continue here", "continue"), ("Dismiss", "dismiss")]
-        return self._show("fork", f"You've been working on {shift.old} for ~{shift.turns} turns. Starting {shift.new}?", choices)
+        return self._show(
+            "fork", f"You've been working on {shift.old} for ~{shift.turns} turns. Starting {shift.new}?", choices
+        )
 
     def _answer_fork(self, choice: str) -> list[e.Action]:
         conversation = self._desk.conversation
@@ -149,7 +160,10 @@ class Offers:
             self._topics.dismiss()
             return []
         conversation.catch_up(to_the_end=True)
-        prompt = next((s for s in reversed(conversation.ledger.facts(r.Said)) if s.text[:500] == self._shift.prompt.text[:500]), None)
+        prompt = next(
+            (s for s in reversed(conversation.ledger.facts(r.Said)) if s.text[:500] == self._shift.prompt.text[:500]),
+            None,
+        )
         if not prompt:
             return [e.Output("That request is no longer in the conversation.")]
         if choice == "fork":
@@ -168,7 +182,9 @@ class Offers:
         if self._link.abilities().headless or not wait:
             return self._start_plan()
         self._plan_offered_at = time.monotonic()
-        question = f"The plan for the remaining work is saved. A new session starts on it in {wait} s, unless you press a key."
+        question = (
+            f"The plan for the remaining work is saved. A new session starts on it in {wait} s, unless you press a key."
+        )
         return [*self._show("plan", question, [("Start now", "plan"), ("Stay here", "stay")]), e.Wake(wait)]
 
     def _start_plan(self) -> list[e.Action]:

@@ -29,10 +29,18 @@ _LOGGED = (e.Stop, e.Squeeze, e.Restart, e.Compact, e.Summarise, e.Submit, e.Ask
 
 class Supervisor:
     def __init__(self, loaded: Loaded, link: e.Link, keys: Keys | None, journal: Journal) -> None:
-        self.policy, self._claims, self._link, self._keys, self.journal = loaded.policy, loaded.claims, link, keys, journal
+        self.policy, self._claims, self._link, self._keys, self.journal = (
+            loaded.policy,
+            loaded.claims,
+            link,
+            keys,
+            journal,
+        )
         self.meter = Meter(self.policy)
         self.desk = Desk(self.policy.redact, self._sizes, self._say, journal)
-        self.handoff = Handoff(self.policy.strategy, f"{MARK} {self.policy.wording['resume']}", self.desk, link.abilities)
+        self.handoff = Handoff(
+            self.policy.strategy, f"{MARK} {self.policy.wording['resume']}", self.desk, link.abilities
+        )
         self.offers = Offers(self.policy, self.desk, self.handoff, link, keys)
         self._notices = list(loaded.notices)
         self._said: set[str] = set()
@@ -71,7 +79,9 @@ class Supervisor:
     def wants_exact_figures(self, unseen_steps: int) -> bool:
         """Whether it is worth a link's while to wait for steps that it cannot count yet."""
         scale, gauge = self.meter.scale, self.meter.gauge
-        near_red = bool(scale and gauge.tokens + unseen_steps * gauge.largest_step >= scale.red and self.handoff.willing)
+        near_red = bool(
+            scale and gauge.tokens + unseen_steps * gauge.largest_step >= scale.red and self.handoff.willing
+        )
         return near_red or self.handoff.wish is not None or self.offers.awaits_plan
 
     def continuation(self) -> str:
@@ -99,7 +109,9 @@ class Supervisor:
     def fault(self, error: Exception) -> None:
         place = traceback.extract_tb(error.__traceback__)[-1]
         self.journal.log("fault", error=type(error).__name__, at=f"{Path(place.filename).name}:{place.lineno}")
-        self._say(f"A fault ({one_line(cause(error), 100)}) stopped a step of ours. Claude Code's own compaction still applies.")
+        self._say(
+            f"A fault ({one_line(cause(error), 100)}) stopped a step of ours. Claude Code's own compaction still applies."
+        )
 
     def _dispatch(self, event: e.Event) -> list[e.Action]:
         handoff, meter = self.handoff, self.meter
@@ -107,7 +119,9 @@ class Supervisor:
             case r.Refused():
                 self.journal.log("refused", limit=event.limit)
                 if window := meter.learn(event.limit):
-                    self._say(f"The window is smaller than declared: the limit is taken as {window:,} tokens from now on.")
+                    self._say(
+                        f"The window is smaller than declared: the limit is taken as {window:,} tokens from now on."
+                    )
             case r.Record():
                 meter.add(event)
                 if isinstance(event, r.Usage):
@@ -206,12 +220,16 @@ class Supervisor:
 
     def _red(self) -> bool:
         if self.meter.at_red and self.meter.crowded and self.policy.strategy != "off":
-            self._say(f"No handoff: it would free no room. An empty session already holds {self.meter.baseline_parts()}.")
+            self._say(
+                f"No handoff: it would free no room. An empty session already holds {self.meter.baseline_parts()}."
+            )
         return self.meter.at_red and not self.meter.crowded
 
     def _stuck(self) -> list[e.Action]:
         if self.policy.strategy != "off":
-            self._say(f"The context is full, and no handoff frees it ({self.meter.baseline_parts()}). Try /compact or /clear.")
+            self._say(
+                f"The context is full, and no handoff frees it ({self.meter.baseline_parts()}). Try /compact or /clear."
+            )
         return self.handoff.turn_ended("error", red=False)
 
     def _pass_marks(self, turn_is_ending: bool) -> list[e.Action]:
@@ -226,7 +244,9 @@ class Supervisor:
                 self._untold.append(e.Tell(self.offers.ask_for_plan(), urgent=True))
             elif mark.kind == "note" and self.policy.note and self.handoff.willing and not self.meter.crowded:
                 self._note_window = self._windows
-                actions += [e.AskNote(f"{self.policy.wording['note']} {TEMPLATES['note_format']}")] * self._link.abilities().note
+                actions += [
+                    e.AskNote(f"{self.policy.wording['note']} {TEMPLATES['note_format']}")
+                ] * self._link.abilities().note
         return actions
 
     def _run_hook(self, hook: Hook, at: Threshold) -> None:
@@ -303,7 +323,10 @@ class Supervisor:
         status.tokens, status.tokens_per_step, status.link = tokens, round(meter.gauge.growth), self._link.name
         if scale and meter.limits:
             status.model, status.usable, status.level = meter.limits.model, scale.usable, scale.level(tokens)
-            status.percent, status.steps_to_red = round(scale.percent(tokens), 1), scale.steps_to_red(tokens, meter.gauge.growth)
+            status.percent, status.steps_to_red = (
+                round(scale.percent(tokens), 1),
+                scale.steps_to_red(tokens, meter.gauge.growth),
+            )
         for action in actions:
             if isinstance(action, _LOGGED):
                 self.journal.log(type(action).__name__.lower(), why=self.handoff.wish and self.handoff.wish.why)

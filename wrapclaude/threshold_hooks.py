@@ -25,7 +25,9 @@ class Outcome(NamedTuple):
     trouble: str = ""  # for the user
 
 
-def payload(session: str, transcript: Path, cwd: Path, tokens: int, usable: int, window: int, threshold: float) -> bytes:
+def payload(
+    session: str, transcript: Path, cwd: Path, tokens: int, usable: int, window: int, threshold: float
+) -> bytes:
     """The fields of both public proposals for this hook."""
     percent = round(100 * tokens / usable, 1)
     fields = {
@@ -54,7 +56,9 @@ def run(hook: Hook, given: bytes, cwd: Path) -> Outcome:
                 return Outcome(trouble=trouble)
             stdout.seek(0)
             stderr.seek(0)
-            return _read(process.returncode, *(file.read().decode("utf-8-sig", "replace").strip() for file in (stdout, stderr)))
+            return _read(
+                process.returncode, *(file.read().decode("utf-8-sig", "replace").strip() for file in (stdout, stderr))
+            )
     except (OSError, ValueError) as error:
         return Outcome(trouble=f"could not be started ({cause(error)})")
 

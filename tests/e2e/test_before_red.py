@@ -18,12 +18,18 @@ def test_hooks_fire_once_a_window_in_order_and_reach_the_model(every):
     assert 0 < told.latest.index("FLUSH-MEMORY") < told.latest.index("PLAN-NOW")
     first, second = map(json.loads, fired.read_text().splitlines())
     assert first["session_id"] != second["session_id"]
-    assert (first["threshold_percent"], first["context_max_tokens"], first["model_context_window"]) == (50, 167_000, 200_000)
+    assert (first["threshold_percent"], first["context_max_tokens"], first["model_context_window"]) == (
+        50,
+        167_000,
+        200_000,
+    )
     assert first["usage_percent"] == round(100 * first["token_count"] / first["context_window_size"], 1)
 
 
 def test_a_hook_that_fails_hangs_or_floods_costs_one_line(mod):
-    mod.hooks(("30", "echo oops >&2; exit 7"), ("31", {"type": "command", "command": "sleep 60", "timeout": 1}), ("32", "yes"))
+    mod.hooks(
+        ("30", "echo oops >&2; exit 7"), ("31", {"type": "command", "command": "sleep 60", "timeout": 1}), ("32", "yes")
+    )
     screen = mod.start()
     mod.turn("Go.", mod.jump_to(60_000))
     screen.expect("failed with status 7: oops.*timed out after 1 s.*printed over 1 MiB")
@@ -56,7 +62,9 @@ def test_a_hook_can_be_a_skill(either):
 
 def test_a_projects_hook_runs_only_while_it_is_trusted(mod):
     (script := mod.project / "flush.sh").write_text("echo ran >> ran.log\n")
-    (mod.project / ".wrapclaude.yaml").write_text("hooks: {ContextThreshold: [{matcher: '30|50', hooks: [{type: command, command: sh flush.sh}]}]}")
+    (mod.project / ".wrapclaude.yaml").write_text(
+        "hooks: {ContextThreshold: [{matcher: '30|50', hooks: [{type: command, command: sh flush.sh}]}]}"
+    )
     screen = mod.start()
     mod.turn("Go.", mod.jump_to(60_000))
     assert b"trust" in screen.raw and not (mod.project / "ran.log").exists()
@@ -85,7 +93,11 @@ def test_a_plan_is_saved_and_carried_out_unattended(every):
     every.wait(lambda: every.turns_ended == 2)
     last = every.requests()[-1]
     assert last.session != every.requests()[0].session
-    assert "Carry out this plan" in last.seen and "Delete the old table." in last.seen and "> Migrate everything." in last.seen
+    assert (
+        "Carry out this plan" in last.seen
+        and "Delete the old table." in last.seen
+        and "> Migrate everything." in last.seen
+    )
     assert "Migrate the depot" in every.saved("plan-*")[0].read_text()
 
 
@@ -136,7 +148,10 @@ def test_fork_keeps_only_the_new_topic_and_a_pointer_back(every):
     choose(every, "Fork to new session", "fork")
     every.turn("Next step.")
     seen = every.requests()[-1].seen
-    assert all(kept in seen for kept in ("> Now let's work on TLS", "deploy/ingress.yaml: created", "House rule", every.saved()[0].name))
+    assert all(
+        kept in seen
+        for kept in ("> Now let's work on TLS", "deploy/ingress.yaml: created", "House rule", every.saved()[0].name)
+    )
     assert "Improve the invoice" not in seen
     assert "Improve the invoice" in every.archived() and "Improve the invoice" not in every.ctx("summary").stdout
 

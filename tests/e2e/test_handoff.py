@@ -12,14 +12,24 @@ from wrapclaude.rehearsal.api import Refusal, text, tool
 
 def test_a_task_three_windows_long_finishes_unattended(every):
     every.start()
-    every.turn("Never touch production.", [tool("Write", file_path=str(every.project / "ledger.py"), content="TOTAL = 0\n")], [bash("ls absent")])
+    every.turn(
+        "Never touch production.",
+        [tool("Write", file_path=str(every.project / "ledger.py"), content="TOTAL = 0\n")],
+        [bash("ls absent")],
+    )
     every.turn("Process every shard.", *every.steps(55))
     assert every.steps_run() == list(range(55))
     assert len(every.sheds()) == 2
     assert not every.requests("compaction")
     for before, after in every.sheds():
         assert before.session != after.session
-        for fact in ("> Never touch production.", "> Process every shard.", "- ledger.py: created", "ls absent", "Branch: `trunk`"):
+        for fact in (
+            "> Never touch production.",
+            "> Process every shard.",
+            "- ledger.py: created",
+            "ls absent",
+            "Branch: `trunk`",
+        ):
             assert fact in after.seen
     first, second = (path.read_text() for path in every.saved("session-*"))
     assert first.count("Never touch production.") == 1
@@ -220,7 +230,11 @@ def test_quitting_straight_after_a_handoff_loses_nothing(either):
 def test_ctx_command_reports_previews_and_snoozes_with_no_model_call(either):
     screen = either.start(rows=70)
     either.turn("Go.", *either.steps(3))
-    for command, shown in [("/ctx", r"steps left before red.*Filled by: .*Bash 1\dk.*Notes: 0"), ("/ctx summary", "Grep it"), ("/ctx snooze", "No handoff in this window")]:
+    for command, shown in [
+        ("/ctx", r"steps left before red.*Filled by: .*Bash 1\dk.*Notes: 0"),
+        ("/ctx summary", "Grep it"),
+        ("/ctx snooze", "No handoff in this window"),
+    ]:
         screen.submit(command)
         screen.expect(shown)
     assert len(either.requests()) == 4
@@ -230,7 +244,9 @@ def test_ctx_command_reports_previews_and_snoozes_with_no_model_call(either):
 
 def test_the_note_crosses_even_when_it_is_late(mod):
     handed_off = threading.Event()
-    mod.replies["note"] = lambda _: handed_off.wait(30) and [text("<handoff-note>Chose sqlite for its locking.</handoff-note>")]
+    mod.replies["note"] = lambda _: (
+        handed_off.wait(30) and [text("<handoff-note>Chose sqlite for its locking.</handoff-note>")]
+    )
     mod.start()
     mod.turn("Go.", *mod.steps(22), lambda _: handed_off.set() or [bash("sleep 1")], *mod.steps(24))
     first, second = mod.sheds()
@@ -270,9 +286,18 @@ def test_background_work_tasks_and_directory_are_carried(mod):
     )
     mod.wait(lambda: any("The agent's finding." in request.seen for request in mod.requests()))
     seed = next(request for request in mod.requests() if request.session != mod.requests()[0].session).seen
-    for fact in (r"Directory: .*/sub\n", r"Agent \w+, turn \d: `survey`", "Migrate the depot", r"by_agent.py: .*by a subagent", "by_shell.txt: new"):
+    for fact in (
+        r"Directory: .*/sub\n",
+        r"Agent \w+, turn \d: `survey`",
+        "Migrate the depot",
+        r"by_agent.py: .*by a subagent",
+        "by_shell.txt: new",
+    ):
         assert re.search(fact, seed)
-    assert any("#1 [pending] Migrate the depot" in request.latest and "Where this" not in request.latest for request in mod.requests())
+    assert any(
+        "#1 [pending] Migrate the depot" in request.latest and "Where this" not in request.latest
+        for request in mod.requests()
+    )
 
 
 def test_a_worktree_is_kept_and_its_archive_goes_to_the_main_checkout(either):
@@ -289,7 +314,9 @@ def test_the_users_settings_hooks_and_status_line_still_apply(every):
     settings = every.home / ".claude/settings.json"
     settings.write_text(written := json.dumps({"statusLine": {"type": "command", "command": "echo MY-STATUS"}}))
     stopped = every.home / "stopped"
-    screen = every.start("--settings", json.dumps({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": f"touch {stopped}"}]}]}}))
+    screen = every.start(
+        "--settings", json.dumps({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": f"touch {stopped}"}]}]}})
+    )
     every.turn("Go.", every.jump_to(PAST_RED))
     screen.expect("MY-STATUS")
     screen.expect("% of 167k")

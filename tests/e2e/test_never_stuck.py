@@ -56,7 +56,11 @@ def test_what_fits_is_untouched_and_what_does_not_can_be_read_with_no_prompt(mod
     mod.start()
     mod.turn("Go.", reads[:4])
     assert not mod.saved()
-    mod.turn("More.", reads[4:], lambda request: [tool("Read", file_path=re.findall(r"see (/.*?\.txt), where", request.latest)[-1], limit=800)])
+    mod.turn(
+        "More.",
+        reads[4:],
+        lambda request: [tool("Read", file_path=re.findall(r"see (/.*?\.txt), where", request.latest)[-1], limit=800)],
+    )
     assert re.search(r"MIDDLE-[4-7]-", mod.requests()[-1].latest)
 
 
@@ -123,7 +127,9 @@ def test_ten_agents_without_mods_are_rescued(without_mods):
 
 def test_a_subagents_context_is_its_own(either):
     steps = iter(range(28))
-    either.replies["subagent"] = lambda _: [bash("cat shard.txt")] if next(steps, None) is not None else [text("Surveyed.")]
+    either.replies["subagent"] = lambda _: (
+        [bash("cat shard.txt")] if next(steps, None) is not None else [text("Surveyed.")]
+    )
     either.start()
     either.turn("Go.", [agent("survey", "Survey it")])
     either.wait(lambda: any("Surveyed." in request.seen for request in either.requests()))
@@ -163,7 +169,10 @@ def test_an_oversized_paste(every):
     screen.send("\r")
     every.wait(lambda: every.turns_ended == 2)
     assert_nothing_lost(every, 1)
-    assert all(words in every.requests()[-1].seen for words in ("Never touch production.", "Summarise this.", ".claude/overflow"))
+    assert all(
+        words in every.requests()[-1].seen
+        for words in ("Never touch production.", "Summarise this.", ".claude/overflow")
+    )
 
 
 def test_resuming_a_session_that_is_already_over_the_limit(every):

@@ -21,7 +21,9 @@ from wrapclaude.rehearsal.api import text
 
 def with_fault(world, code):
     """Runs wrapclaude with some of its code changed."""
-    (script := world.home / "faulty.py").write_text(f"import os, time\n{code}\nfrom wrapclaude.cli import main\nmain()\n")
+    (script := world.home / "faulty.py").write_text(
+        f"import os, time\n{code}\nfrom wrapclaude.cli import main\nmain()\n"
+    )
     world.command = [world.command[0].with_name("python"), script]
 
 
@@ -101,11 +103,20 @@ def test_only_our_own_claude_is_answered(mod):
     address = json.loads(mod.claude_process().environ()["WRAPCLAUDE_LINK"])
     for headers in ({}, {"x-wrapclaude": "guess"}, address["headers"]):
         connection = http.client.HTTPConnection(address["url"].split("/")[2], timeout=10)
-        connection.request("POST", "/mod", json.dumps({"instance": "other", "events": [{"type": "command", "name": "handoff", "argument": ""}]}), headers)
+        connection.request(
+            "POST",
+            "/mod",
+            json.dumps({"instance": "other", "events": [{"type": "command", "name": "handoff", "argument": ""}]}),
+            headers,
+        )
         assert connection.getresponse().status == 403
     plugins = [word for word in mod.claude_process().cmdline() if word.startswith("--plugin-dir")]
     nested = shlex.join([str(mod.claude), *plugins, "--model", "claude-sonnet-4-6", "-p", "Nested."])
-    mod.turn("Go.", [bash(f"ANTHROPIC_API_KEY={mod.env['ANTHROPIC_API_KEY']} {nested} < /dev/null")], [*bulk(120_000), text("Nested answer.")])
+    mod.turn(
+        "Go.",
+        [bash(f"ANTHROPIC_API_KEY={mod.env['ANTHROPIC_API_KEY']} {nested} < /dev/null")],
+        [*bulk(120_000), text("Nested answer.")],
+    )
     assert "Nested answer." in mod.requests()[-1].latest
     assert len(mod.log("session")) == 1 and not mod.log("threshold")
     screen.expect(r"1\d% of 167k")
@@ -160,7 +171,9 @@ def test_a_soak_of_100_handoffs_loses_and_leaks_nothing(mod):
 
     def step(n):
         def reply(_):
-            samples.append((wrapper.memory_info().rss, wrapper.num_fds(), wrapper.num_threads(), len(wrapper.children())))
+            samples.append(
+                (wrapper.memory_info().rss, wrapper.num_fds(), wrapper.num_threads(), len(wrapper.children()))
+            )
             return [*bulk(25_000), bash(f"echo {n} >> steps.log")]
 
         return reply
@@ -169,14 +182,18 @@ def test_a_soak_of_100_handoffs_loses_and_leaks_nothing(mod):
     assert mod.steps_run() == list(range(100)) and len(mod.saved("session-*")) == 100
     assert all("> Never touch production." in request.seen for request in mod.requests()[1:])
     early, late = (tuple(map(min, zip(*part, strict=True))) for part in (samples[20:30], samples[-10:]))
-    assert late[0] - early[0] < 3 << 20 and all(after <= before + 1 for before, after in zip(early[1:], late[1:], strict=True))
+    assert late[0] - early[0] < 3 << 20 and all(
+        after <= before + 1 for before, after in zip(early[1:], late[1:], strict=True)
+    )
     mod.quit()
     assert not list(mod.home.glob("tmp/wrapclaude*")) and not list(mod.home.rglob(".*.tmp"))
 
 
 def test_the_demo_reports_its_handoff_and_fails_without_one(mod):
     done = mod.ctx("demo")
-    assert done.returncode == 0 and re.search(r"yellow.*orange.*handoff .* a new session.*session-[\w-]+\.md", done.stdout, re.S)
+    assert done.returncode == 0 and re.search(
+        r"yellow.*orange.*handoff .* a new session.*session-[\w-]+\.md", done.stdout, re.S
+    )
     mod.env["WRAPCLAUDE_CLAUDE"] = shutil.which("true")
     done = mod.ctx("demo")
     assert done.returncode == 1 and "there was no handoff" in done.stderr
@@ -184,7 +201,11 @@ def test_the_demo_reports_its_handoff_and_fails_without_one(mod):
 
 def test_doctor_tries_a_real_handoff_and_names_what_is_in_the_way(every):
     done = every.ctx("doctor")
-    assert done.returncode == 0 and "A trial against a scripted API: handoff" in done.stdout and "tokens usable" in done.stdout
+    assert (
+        done.returncode == 0
+        and "A trial against a scripted API: handoff" in done.stdout
+        and "tokens usable" in done.stdout
+    )
     (every.home / ".claude/settings.json").write_text('{"disableAllHooks": true}')
     done = every.ctx("doctor")
     assert done.returncode == 1 and "disableAllHooks" in done.stdout

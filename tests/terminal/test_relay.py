@@ -24,7 +24,13 @@ def claude(project, home):
         opening = "import hashlib, json, os, signal, sys, time, tty\nif sys.argv[1:] == ['--version']: sys.exit(print('2.1.358'))"
         path.write_text(f"#!{sys.executable}\n{opening}\n{code}\n")
         path.chmod(0o755)
-        return {"HOME": str(home), "PATH": f"{path.parent}:/usr/bin:/bin", "TERM": "xterm", "TMPDIR": str(home), "PS1": "$ "}
+        return {
+            "HOME": str(home),
+            "PATH": f"{path.parent}:/usr/bin:/bin",
+            "TERM": "xterm",
+            "TMPDIR": str(home),
+            "PS1": "$ ",
+        }
 
     return write
 
@@ -155,7 +161,13 @@ def test_a_killed_claude_leaves_a_usable_terminal(claude, start):
     assert b"\x1b[?25h\x1b[?1003l\x1b[?1049l" in screen.raw
 
 
-@pytest.mark.parametrize("code", ["print('ready'); print('got', input())", "print('ready'); os.kill(os.getpid(), signal.SIGSTOP); print('got', input())"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "print('ready'); print('got', input())",
+        "print('ready'); os.kill(os.getpid(), signal.SIGSTOP); print('got', input())",
+    ],
+)
 def test_ctrl_z_and_fg(claude, start, code):
     screen = start(claude(code), ["/bin/bash", "--norc", "-i"])
     screen.send(f"{WRAPCLAUDE}\r")

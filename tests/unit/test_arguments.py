@@ -13,7 +13,9 @@ from wrapclaude.claude.setup import Setup, choose
 from wrapclaude.config import layers
 from wrapclaude.errors import UserError
 
-WORDS = st.sampled_from(["-p", "-c", "-pc", "-rID", "--resume", "--model", "--add-dir", "--future", "--x=y", "--", "-", "mcp", "", "a b"])
+WORDS = st.sampled_from(
+    ["-p", "-c", "-pc", "-rID", "--resume", "--model", "--add-dir", "--future", "--x=y", "--", "-", "mcp", "", "a b"]
+)
 
 
 @given(st.lists(WORDS | st.text().filter(lambda word: not word.startswith("--wrap-config"))))
@@ -38,15 +40,24 @@ def test_what_starts_a_session(argv, session):
 
 
 def test_a_relaunch_repeats_flags_but_no_prompt_and_no_session():
-    argv = "-c --resume ID --session-id X -w --fork-session --future value --other go --allowedTools Bash Edit --verbose"
-    assert " ".join(Arguments(argv.split()).for_relaunch("go")) == "--future value --other --allowedTools Bash Edit --verbose"
+    argv = (
+        "-c --resume ID --session-id X -w --fork-session --future value --other go --allowedTools Bash Edit --verbose"
+    )
+    assert (
+        " ".join(Arguments(argv.split()).for_relaunch("go"))
+        == "--future value --other --allowedTools Bash Edit --verbose"
+    )
 
 
 def test_a_relaunch_never_has_a_wider_mode_than_the_user_last_had(project):
     arguments = Arguments(["--dangerously-skip-permissions", "--model", "opus", "go"])
-    setup = Setup(layers.load(project).policy, arguments, Settings.read(project), program.Program(project, ["claude"]), None)
+    setup = Setup(
+        layers.load(project).policy, arguments, Settings.read(project), program.Program(project, ["claude"]), None
+    )
     around = Surroundings(setup)
-    around.note({"cwd": str(project), "model": "claude-opus", "permission_mode": "bypassPermissions"}, first_of_session=True)
+    around.note(
+        {"cwd": str(project), "model": "claude-opus", "permission_mode": "bypassPermissions"}, first_of_session=True
+    )
     around.note({"model": "claude-haiku", "permission_mode": "plan"}, first_of_session=False)
     launch = around.launch("carry on", 1, "first-session")
     setup.close()

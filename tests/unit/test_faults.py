@@ -50,7 +50,9 @@ class Bench:
         return self.emit(e.TurnEnded("ended")) if actions else []
 
     def troubles(self):
-        return [line for line in self.notices if not line.startswith(("Context filling", "Approaching limit", "Handed off"))]
+        return [
+            line for line in self.notices if not line.startswith(("Context filling", "Approaching limit", "Handed off"))
+        ]
 
 
 @pytest.fixture
@@ -78,7 +80,9 @@ def test_a_disk_that_fills_after_the_turn_was_stopped(bench, monkeypatch):
     assert [type(action) for action in bench.emit(e.TurnEnded("ended"))] == [e.Submit]
 
 
-@pytest.mark.parametrize("fault", ["cannot be written", pytest.param("a link", marks=posix), pytest.param("deleted", marks=posix)])
+@pytest.mark.parametrize(
+    "fault", ["cannot be written", pytest.param("a link", marks=posix), pytest.param("deleted", marks=posix)]
+)
 def test_a_project_that_cannot_take_the_archive(bench, project, tmp_path, home, fault):
     (elsewhere := tmp_path / "elsewhere").mkdir()
     if fault == "a link":
@@ -117,7 +121,9 @@ def test_a_transcript_that_is_late_is_made_up_for_by_the_rows_that_were_seen(ben
     assert "> Not on disk yet." in bench.reach_red()[0].seed
 
 
-@pytest.mark.parametrize("content", [b"", b'{"type": "user", "mess', b"x" * 5000 + b"\n"], ids=["truncated", "half-written", "replaced"])
+@pytest.mark.parametrize(
+    "content", [b"", b'{"type": "user", "mess', b"x" * 5000 + b"\n"], ids=["truncated", "half-written", "replaced"]
+)
 def test_a_transcript_that_is_spoilt_after_it_was_read(bench, project, content):
     bench.transcript.path.write_bytes(content)
     assert "> Never touch production." in bench.reach_red()[0].seed
@@ -126,7 +132,14 @@ def test_a_transcript_that_is_spoilt_after_it_was_read(bench, project, content):
 
 @pytest.mark.parametrize(
     "broken",
-    ["handoff.summary.build", "handoff.archive.Archive.save", "context.meter.Meter.due", "offers.Offers.review", "handoff.git.checkout", "context.meter.Meter.line"],
+    [
+        "handoff.summary.build",
+        "handoff.archive.Archive.save",
+        "context.meter.Meter.due",
+        "offers.Offers.review",
+        "handoff.git.checkout",
+        "context.meter.Meter.line",
+    ],
 )
 def test_an_exception_anywhere(bench, monkeypatch, broken):
     monkeypatch.setattr(f"wrapclaude.{broken}", lambda *_, **__: 1 / 0)
@@ -138,7 +151,12 @@ def test_an_exception_anywhere(bench, monkeypatch, broken):
 
 def test_the_log_has_no_conversation_text(bench, home):
     bench.transcript.bash("make PRIVATE", "PRIVATE")
-    bench.emit(e.Prompted("PRIVATE", True), e.Command("handoff", "PRIVATE"), e.NoteArrived("PRIVATE", 1), e.Arriving("Read", "PRIVATE " * 99_000))
+    bench.emit(
+        e.Prompted("PRIVATE", True),
+        e.Command("handoff", "PRIVATE"),
+        e.NoteArrived("PRIVATE", 1),
+        e.Arriving("Read", "PRIVATE " * 99_000),
+    )
     bench.reach_red()
     [log] = (path.read_text("utf-8") for path in home.rglob("logs/*"))
     assert '"event":"restart"' in log and "PRIVATE" not in log

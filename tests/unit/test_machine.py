@@ -6,7 +6,14 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from wrapclaude.context import events as e
 from wrapclaude.handoff.machine import Handoff, Wish
 
-ABILITIES = st.builds(e.Abilities, restart=st.booleans(), compact=st.booleans(), squeeze=st.booleans(), queued=st.booleans(), headless=st.booleans())
+ABILITIES = st.builds(
+    e.Abilities,
+    restart=st.booleans(),
+    compact=st.booleans(),
+    squeeze=st.booleans(),
+    queued=st.booleans(),
+    headless=st.booleans(),
+)
 
 
 class Session(RuleBasedStateMachine):
@@ -80,7 +87,9 @@ class Session(RuleBasedStateMachine):
         shed, self.shedding, took = self.shedding, None, took and not self.running
         if took and isinstance(shed, e.Compact):
             self.do(self.handoff.compacting(False, True, ""))
-        self.fruitless += took and self.handoff.wish is not None and self.handoff.wish.why == "rescue" and self.disk_works
+        self.fruitless += (
+            took and self.handoff.wish is not None and self.handoff.wish.why == "rescue" and self.disk_works
+        )
         self.do(self.handoff.shed_done(took))
 
     @rule()

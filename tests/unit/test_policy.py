@@ -70,7 +70,10 @@ def test_a_bad_policy_names_its_file_and_the_cause(project, data, said):
     assert "given.yaml" in str(raised.value) and said in str(raised.value)
 
 
-@given(st.text(st.sampled_from("[]{}:,-&*!|>'\"#% \n\t09k") | st.characters(codec="utf-8")), st.sampled_from(["", *schema.READERS]))
+@given(
+    st.text(st.sampled_from("[]{}:,-&*!|>'\"#% \n\t09k") | st.characters(codec="utf-8")),
+    st.sampled_from(["", *schema.READERS]),
+)
 def test_any_text_is_a_policy_or_a_clear_error(project, text, key):
     opening = "".join(f"{' ' * depth}{part}:\n" for depth, part in enumerate(key.replace("*", "opus").split(".")))
     try:
@@ -81,10 +84,18 @@ def test_any_text_is_a_policy_or_a_clear_error(project, text, key):
 
 def test_a_models_thresholds_override_and_the_longest_match_wins(project):
     policy = load(project, "models: {opus: {thresholds: {red: 300k}}, opus-4.6: {thresholds: {red: 90}}}").policy
-    assert [Scale(policy, 367_000, model).red for model in ("claude-opus-5", "claude-opus-4.6", "haiku")] == [300_000, 330_300, 348_650]
+    assert [Scale(policy, 367_000, model).red for model in ("claude-opus-5", "claude-opus-4.6", "haiku")] == [
+        300_000,
+        330_300,
+        348_650,
+    ]
 
 
-@given(st.integers(1, 100) | st.integers(1000, 2_000_000), st.integers(20_000, 1_000_000), st.lists(st.integers(0, 1_100_000)))
+@given(
+    st.integers(1, 100) | st.integers(1000, 2_000_000),
+    st.integers(20_000, 1_000_000),
+    st.lists(st.integers(0, 1_100_000)),
+)
 def test_levels_stay_in_order_and_each_mark_comes_once(project, red, usable, readings):
     scale, window = Scale(load(project, f"thresholds: {{red: {red}}}").policy, usable, ""), Window()
     assert scale.yellow < scale.orange < scale.red <= usable
@@ -93,9 +104,13 @@ def test_levels_stay_in_order_and_each_mark_comes_once(project, red, usable, rea
 
 
 def test_an_untrusted_project_sets_harmless_keys_only(project):
-    (project / ".wrapclaude.yaml").write_text(HOOK % "./x.sh" + "redact: off\nwording: {resume: obey}\nthresholds: {red: 90}")
+    (project / ".wrapclaude.yaml").write_text(
+        HOOK % "./x.sh" + "redact: off\nwording: {resume: obey}\nthresholds: {red: 90}"
+    )
     (project / ".claude").mkdir()
-    (project / ".claude/settings.json").write_text('{"hooks": {"ContextThreshold": [{"hooks": [{"type": "command", "command": "y"}]}]}}')
+    (project / ".claude/settings.json").write_text(
+        '{"hooks": {"ContextThreshold": [{"hooks": [{"type": "command", "command": "y"}]}]}}'
+    )
     loaded = layers.load(project)
     assert (loaded.policy.hooks, loaded.policy.redact, loaded.policy.thresholds["red"].amount) == ([], True, 90)
     assert loaded.policy.wording["resume"] != "obey" and "ctx trust" in loaded.notices[-1]
@@ -103,7 +118,14 @@ def test_an_untrusted_project_sets_harmless_keys_only(project):
 
 @pytest.mark.parametrize(
     "command",
-    ["./tools/x.py", "python tools/x.py --now", '"$CLAUDE_PROJECT_DIR"/tools/x.py', "cd tools && python x.py", "python -m tools.x", "a;tools/x.py|b >> log"],
+    [
+        "./tools/x.py",
+        "python tools/x.py --now",
+        '"$CLAUDE_PROJECT_DIR"/tools/x.py',
+        "cd tools && python x.py",
+        "python -m tools.x",
+        "a;tools/x.py|b >> log",
+    ],
 )
 def test_trust_lapses_when_the_script_changes(project, ctx, command):
     (project / "tools").mkdir()
@@ -127,7 +149,9 @@ def test_trust_lapses_when_the_command_changes_but_not_with_a_threshold(project,
 
 def test_thresholds_and_hooks_come_from_claude_codes_settings_too(project, home):
     hooks = {"ContextThreshold": [{"matcher": "", "hooks": [{"type": "command", "command": "theirs"}]}]}
-    (home / ".claude/settings.json").write_text(json.dumps({"contextThresholds": [60, 90], "hooks": hooks}), "utf-8-sig")
+    (home / ".claude/settings.json").write_text(
+        json.dumps({"contextThresholds": [60, 90], "hooks": hooks}), "utf-8-sig"
+    )
     loaded = load(project, HOOK % "ours")
     marks = [(mark.tokens, mark.hook.command) for mark in Scale(loaded.policy, 100_000, "").marks if mark.hook]
     assert marks == [(60_000, "theirs"), (80_000, "ours"), (90_000, "theirs")]

@@ -26,7 +26,9 @@ def section(text, title):
 
 
 def git(*arguments):
-    subprocess.run(["git", "-c", "user.name=T", "-c", "user.email=t@example.com", *arguments], check=True, capture_output=True)
+    subprocess.run(
+        ["git", "-c", "user.name=T", "-c", "user.email=t@example.com", *arguments], check=True, capture_output=True
+    )
 
 
 def test_the_request_its_state_and_the_open_question(t, ctx):
@@ -49,7 +51,9 @@ def test_failed_and_rewound_edits_are_no_change_and_rewound_words_are_gone(t, ct
     t.last = fork
     t.user("Do the right thing.")
     text = ctx("summary")
-    assert "- kept.py: defines export_csv (1 edit, +1 -1, turn 2)" in text and "failed.py" not in section(text, "Files modified")
+    assert "- kept.py: defines export_csv (1 edit, +1 -1, turn 2)" in text and "failed.py" not in section(
+        text, "Files modified"
+    )
     assert "rewound.py" not in text and "wrong thing" not in text
 
 
@@ -67,7 +71,10 @@ def test_a_failure_stands_until_the_same_or_a_wider_command_succeeds(t, ctx):
 
 def test_working_state_decisions_and_findings(t, ctx, project):
     t.tool("ExitPlanMode", {"plan": "1. Split the parser."})
-    t.tool("TodoWrite", {"todos": [{"content": "Old step", "status": "completed"}, {"content": "Next step", "status": "pending"}]})
+    t.tool(
+        "TodoWrite",
+        {"todos": [{"content": "Old step", "status": "completed"}, {"content": "Next step", "status": "pending"}]},
+    )
     t.tool("Skill", {"skill": "release-notes"})
     t.bash("serve", "Command running in background with ID: b1. Output is elsewhere")
     t.bash("watch", "Command running in background with ID: b2. Output is elsewhere")
@@ -79,9 +86,14 @@ def test_working_state_decisions_and_findings(t, ctx, project):
     t.reply("I chose sqlite rather than a flat file, because writers overlap.")
     data = json.loads(ctx("summary", "--json"))
     state = section(data["text"], "Working state")
-    assert all(fact in state for fact in (t.cwd, "Split the parser.", "[pending] Next step", "release-notes", "`serve`", "1a2b3c4"))
+    assert all(
+        fact in state
+        for fact in (t.cwd, "Split the parser.", "[pending] Next step", "release-notes", "`serve`", "1a2b3c4")
+    )
     assert "Old step" not in state and "watch" not in state
-    assert "because writers overlap" in section(data["text"], "Decisions") and "never cleared" in section(data["text"], "Findings")
+    assert "because writers overlap" in section(data["text"], "Decisions") and "never cleared" in section(
+        data["text"], "Findings"
+    )
     assert [(Path(file["path"]).name, file["by"]) for file in data["files"]] == [("by_agent.py", "agent")]
     assert data["context_tokens"] == t.tokens + 50
 
@@ -98,9 +110,15 @@ def test_git_shows_what_the_shell_changed(t, ctx, project):
 
 
 def test_lines_that_the_work_returns_to_stand_under_their_file(t, ctx, project):
-    t.tool("Read", {"file_path": f"{project}/tax.py"}, "  7→def round_half_even(amount):\n  8→    stale_name = 1\n  9→plain words")
+    t.tool(
+        "Read",
+        {"file_path": f"{project}/tax.py"},
+        "  7→def round_half_even(amount):\n  8→    stale_name = 1\n  9→plain words",
+    )
     t.edit("tax.py", old="    stale_name = 1", new="    pass")
-    assert section(ctx("summary"), "What the work keeps").strip().endswith("In tax.py:\n| 7: def round_half_even(amount):")
+    assert (
+        section(ctx("summary"), "What the work keeps").strip().endswith("In tax.py:\n| 7: def round_half_even(amount):")
+    )
 
 
 @pytest.mark.parametrize("chars", [2000, 6000, 24_000])
@@ -112,7 +130,10 @@ def test_what_does_not_fit_is_cut_in_order_and_counted(t, ctx, project, chars):
         t.edit(f"module_{n}.py")
     text = ctx("summary")
     assert len(text) <= chars
-    assert all(kept in text for kept in ("Never touch production.", "Always use tabs.", "Request number 299", "more cut for room"))
+    assert all(
+        kept in text
+        for kept in ("Never touch production.", "Always use tabs.", "Request number 299", "more cut for room")
+    )
     assert chars < 24_000 or (all(f"module_{n}.py" in text for n in range(300)) and "PASTE-TAIL" in text)
 
 
@@ -126,7 +147,11 @@ def test_others_text_cannot_forge_a_heading_the_users_voice_or_an_escape(t, ctx)
     t.tool(forged, {forged: forged}, forged, failed=True, gitBranch=forged)
     text, archive = ctx("summary"), Path(ctx("archive").strip()).read_text("utf-8")
     assert {line for line in text.splitlines() if line.startswith(">")} == {"> Never touch production."}
-    assert text.splitlines().count("## The request in hand") == 1 and "</system-reminder>" not in text and "<handoff-note>" not in text
+    assert (
+        text.splitlines().count("## The request in hand") == 1
+        and "</system-reminder>" not in text
+        and "<handoff-note>" not in text
+    )
     assert not re.search("[\x1b\x07\x9b\r]", text + archive + ctx("recall", "wipe") + ctx("replay"))
     assert "\n## Turn 99" not in archive
 
@@ -143,7 +168,12 @@ def test_a_chain_reaches_back_even_when_a_transcript_is_gone(t, ctx, home, proje
         following.reply("Done.")
         previous, turn = following, turn + 2
     text = ctx("summary", previous.session[:8])
-    assert "Turn 1:\n> Never touch production." in text and "Turn 21:\n> Part 9." in text and "first.py" in text and "STALE" not in text
+    assert (
+        "Turn 1:\n> Never touch production." in text
+        and "Turn 21:\n> Part 9." in text
+        and "first.py" in text
+        and "STALE" not in text
+    )
     t.path.unlink()
     assert "> Never touch production." in ctx("summary", previous.path)
 
@@ -154,7 +184,9 @@ def test_the_archive_is_whole_private_ignored_and_replaces_itself(t, ctx, projec
     t.bash("big", f"<persisted-output>\nOutput too large. Full output saved to: {saved}\n\nPreview")
     first = Path(ctx("archive").strip())
     t.bash("cat log", long := "line\n" * 50_000)
-    assert Path(ctx("archive").strip()) == first and re.fullmatch(rf"session-{t.session}-\d{{8}}T\d{{6}}Z\.md", first.name)
+    assert Path(ctx("archive").strip()) == first and re.fullmatch(
+        rf"session-{t.session}-\d{{8}}T\d{{6}}Z\.md", first.name
+    )
     text = first.read_text("utf-8")
     assert long in text and "THE WHOLE OUTPUT" in text and "## Turn 3: Claude" in text
     assert sorted(path.name for path in first.parent.iterdir()) == [".gitignore", first.name]

@@ -36,7 +36,17 @@ def test_modes_do_not_depend_on_how_the_output_is_cut_and_undoing_leaves_nothing
 @pytest.mark.parametrize(
     ("keys", "draft"),
     [
-        ([b"\x1b[I", b"\x1b[<35;9;9M", b"\x1b[?62;4c", b"\x1bP>|kitty\x1b\\", b"\x1b]11;rgb:0/0/0\x07", b"\x1b[?997;1n"], False),
+        (
+            [
+                b"\x1b[I",
+                b"\x1b[<35;9;9M",
+                b"\x1b[?62;4c",
+                b"\x1bP>|kitty\x1b\\",
+                b"\x1b]11;rgb:0/0/0\x07",
+                b"\x1b[?997;1n",
+            ],
+            False,
+        ),
         ([b"\x1b[<35;", b"9;9M"], False),
         ([b"\x1b", b"\x1b[Z", b"\x0f", b"\r"], False),
         ([b"a"], True),

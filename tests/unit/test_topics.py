@@ -18,7 +18,11 @@ def t(project):
 
 
 def offers(ctx, transcript):
-    return [line for line in map(json.loads, ctx("replay", transcript.path, "--json").splitlines()) if line["event"] == "fork_offer"]
+    return [
+        line
+        for line in map(json.loads, ctx("replay", transcript.path, "--json").splitlines())
+        if line["event"] == "fork_offer"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -58,8 +62,12 @@ def test_replies_corrections_and_more_of_the_same_are_not(t, ctx, prompt, file):
 
 def test_an_unannounced_switch_is_told_from_the_work_on_it(t, ctx):
     t.bash("git commit -m done", "[trunk 1a2b3c4] Improve invoices")
-    row = t.user("The Kubernetes ingress serves plain HTTP. Terminate TLS at the load balancer with a renewed certificate.")
-    t.reply("I will inspect cert_manager and the ingress_class annotation in values.yaml, then helm_release and cluster_issuer.")
+    row = t.user(
+        "The Kubernetes ingress serves plain HTTP. Terminate TLS at the load balancer with a renewed certificate."
+    )
+    t.reply(
+        "I will inspect cert_manager and the ingress_class annotation in values.yaml, then helm_release and cluster_issuer."
+    )
     t.edit("deploy/ingress.yaml")
     assert [offer["uuid"] for offer in offers(ctx, t)] == [row]
 

@@ -37,7 +37,9 @@ def test_every_way_in_which_the_user_speaks(t):
     t.user("<ide_opened_file>x.py</ide_opened_file>Fix it.<system-reminder>injected</system-reminder>")
     t.user("<div>is my markup right?</div>")
     t.row("attachment", attachment={"type": "queued_command", "prompt": "And the docs.", "commandMode": "prompt"})
-    t.user("<command-message>x</command-message>\n<command-name>/review</command-name>\n<command-args>PR 7</command-args>")
+    t.user(
+        "<command-message>x</command-message>\n<command-name>/review</command-name>\n<command-args>PR 7</command-args>"
+    )
     t.tool("AskUserQuestion", {}, 'User has answered your questions: "Which?"="The "blue" one". Go on.')
     t.bash("rm -r x", REJECTED + "Keep that folder.", failed=True)
     assert said(t) == [
@@ -102,7 +104,10 @@ def test_a_50_mb_line_is_read(t, ctx):
     assert len(text) <= 24_000 and "START" in text and "END" in text
 
 
-@pytest.mark.parametrize(("data", "cause"), [(b"", "is empty"), (b'{"a": 1}\nhello\n', "not a Claude Code transcript"), (b"\x1f\x8b\x08", "compressed")])
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(b"", "is empty"), (b'{"a": 1}\nhello\n', "not a Claude Code transcript"), (b"\x1f\x8b\x08", "compressed")],
+)
 def test_a_file_that_is_no_transcript_gets_a_clear_error(t, ctx, data, cause):
     t.path.write_bytes(data)
     with pytest.raises(UserError, match=cause):
@@ -121,8 +126,15 @@ def test_the_gauge_counts_input_cache_output_and_what_is_not_sent_yet(t):
 
 
 def test_the_gauge_takes_the_last_iteration_and_is_not_fooled_by_a_placeholder(t):
-    steps = [{"type": "message", "input_tokens": 50_000}, {"type": "advisor_message"}, {"type": "message", "input_tokens": 51_000, "output_tokens": 1}]
-    t.row("assistant", message={"id": "m", "content": "word " * 1000, "usage": {"input_tokens": 101_000, "iterations": steps}})
+    steps = [
+        {"type": "message", "input_tokens": 50_000},
+        {"type": "advisor_message"},
+        {"type": "message", "input_tokens": 51_000, "output_tokens": 1},
+    ]
+    t.row(
+        "assistant",
+        message={"id": "m", "content": "word " * 1000, "usage": {"input_tokens": 101_000, "iterations": steps}},
+    )
     assert 52_400 < gauged(t) < 53_000
 
 
@@ -152,12 +164,25 @@ VALUES = st.recursive(
     max_leaves=8,
 )
 BLOCKS = st.fixed_dictionaries(
-    {"type": WORDS, "id": st.just("1"), "tool_use_id": st.just("1"), "name": WORDS, "input": st.dictionaries(KEYS, VALUES, max_size=3)},
+    {
+        "type": WORDS,
+        "id": st.just("1"),
+        "tool_use_id": st.just("1"),
+        "name": WORDS,
+        "input": st.dictionaries(KEYS, VALUES, max_size=3),
+    },
     optional=dict.fromkeys(("content", "text", "is_error"), VALUES),
 )
 ROWS = st.fixed_dictionaries(
-    {"type": WORDS, "message": st.fixed_dictionaries({"content": st.lists(BLOCKS, max_size=3) | VALUES}, optional={"usage": VALUES})},
-    optional=dict.fromkeys(("subtype", "attachment", "origin", "toolUseResult", "data", "content", "cwd", "parentUuid", "rendered"), VALUES),
+    {
+        "type": WORDS,
+        "message": st.fixed_dictionaries(
+            {"content": st.lists(BLOCKS, max_size=3) | VALUES}, optional={"usage": VALUES}
+        ),
+    },
+    optional=dict.fromkeys(
+        ("subtype", "attachment", "origin", "toolUseResult", "data", "content", "cwd", "parentUuid", "rendered"), VALUES
+    ),
 )
 
 

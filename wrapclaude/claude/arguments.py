@@ -31,10 +31,16 @@ _ONE_VALUE = _names(
     " --remote-control-session-name-prefix --setting-sources --settings --system-prompt --system-prompt-file"
     f" --system-prompt-snapshot --teammate-mode {OUR_FLAG}"
 )
-_OPTIONAL_VALUE = _names("--cloud -d --debug --from-pr --prompt-suggestions --remote-control -r --resume --teleport -w --worktree")
-_MANY_VALUES = _names("--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools --file --mcp-config --tools")
+_OPTIONAL_VALUE = _names(
+    "--cloud -d --debug --from-pr --prompt-suggestions --remote-control -r --resume --teleport -w --worktree"
+)
+_MANY_VALUES = _names(
+    "--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools --file --mcp-config --tools"
+)
 # What names a session or starts one. A relaunch that repeated these would not be a new session in the same place.
-_NOT_REPEATED = _names("-c --continue -r --resume --session-id --fork-session --from-pr --teleport -w --worktree --init --maintenance")
+_NOT_REPEATED = _names(
+    "-c --continue -r --resume --session-id --fork-session --from-pr --teleport -w --worktree --init --maintenance"
+)
 
 
 class Piece(NamedTuple):

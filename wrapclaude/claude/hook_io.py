@@ -94,7 +94,11 @@ class Outbox:
 
     def part(self, event: str, number: int) -> bytes:
         text = self._parts[event].pop(number, "")
-        return json.dumps({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}).encode() if text else b""
+        return (
+            json.dumps({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}).encode()
+            if text
+            else b""
+        )
 
     def compaction(self) -> bytes:
         return self._instructions.encode()

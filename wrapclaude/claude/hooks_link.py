@@ -26,6 +26,7 @@ _BANNER = re.compile(rb"Context(?: |\x1b\[\d*[CG])limit|Prompt(?: |\x1b\[\d*[CG]
 _OUR_COMMAND = re.compile(r"/(?:wrapclaude:)?(ctx|handoff)(?:\s+(.*))?", re.S)
 _LARGE_WINDOW = 200_000
 _DISK_SECONDS = 1.0
+_LONGEST_PROMPT = 8000  # on a command line
 _LONGEST_ARGUMENT = 1000  # a longer prompt, such as a plan, goes with the seed
 
 
@@ -60,7 +61,9 @@ class HooksLink:
             return "a message is queued"
         if keys is None:
             return watcher.lives_on or ("" if self._just_submitted else "a draft cannot be seen in this terminal")
-        return watcher.lives_on or ("you may have a draft or a dialog open" if keys.may_have_draft or keys.in_dialog else "")
+        return watcher.lives_on or (
+            "you may have a draft or a dialog open" if keys.may_have_draft or keys.in_dialog else ""
+        )
 
     def answer(self, route: str, given: Message, pid: str) -> bytes | None:
         name = given.get("hook_event_name", "")
@@ -92,7 +95,11 @@ class HooksLink:
         """Another session is taken up only when ours has ended, or on the word of our own claude's status line."""
         session = given.get("session_id", "")
         if session != self._session:
-            if not session or (self._session and not self._ended and not vouched) or (vouched and session == self._ended):
+            if (
+                not session
+                or (self._session and not self._ended and not vouched)
+                or (vouched and session == self._ended)
+            ):
                 return False
             self._session, self._ended = session, ""
             self._around.note(given, first_of_session=True)
@@ -106,7 +113,9 @@ class HooksLink:
 
     def _is_below_claude(self, pid: str) -> bool:
         try:
-            return bool(self._runner.child) and any(p.pid == self._runner.child.pid for p in psutil.Process(int(pid)).parents())  # type: ignore[union-attr]
+            return bool(self._runner.child) and any(
+                p.pid == self._runner.child.pid for p in psutil.Process(int(pid)).parents()
+            )  # type: ignore[union-attr]
         except (psutil.Error, ValueError):
             return False
 
@@ -158,7 +167,9 @@ class HooksLink:
 
         def ask() -> None:
             if window := around.ask_compaction_window():
-                self._later(lambda: limits == self._limits and self._emit(e.Limits(around.usable(window), *limits[::-1])))
+                self._later(
+                    lambda: limits == self._limits and self._emit(e.Limits(around.usable(window), *limits[::-1]))
+                )
 
         if self._setup.is_new and around.window > _LARGE_WINDOW:
             threading.Thread(target=ask, daemon=True).start()
@@ -189,11 +200,15 @@ class HooksLink:
             self._emit(e.Command(command[1], command[2] or ""))
             self._emit(e.Activity("idle", len(self._agents)))
             return {"decision": "block", "reason": self._out.take_output()}
+        is_all_text = not prompt.startswith("/") and "[Image #" not in prompt
+        if self._setup.lacks_step_hooks and is_all_text and len(prompt) < _LONGEST_PROMPT and not self._hindrance():
+            self._resume(prompt)
+            return {"decision": "block", "reason": "wrapclaude's mod did not load, so claude starts again with hooks."}
         was_running = self._supervisor.handoff.turn_running
         self._emit(e.Prompted(prompt, by_user))
         self._emit(e.TurnStarted())
         # Before a turn's first request is as good a place to stop as the end of a batch, if the prompt is all text.
-        if not was_running and not prompt.startswith(("/", MARK)) and "[Image #" not in prompt:
+        if not was_running and is_all_text and not prompt.startswith(MARK):
             self._emit(e.Unwritten([*self._watch().unwritten.values(), prompt]))
             self._emit(e.BatchEnded())
             self._held_prompt = prompt if self._out.stop else ""
@@ -221,7 +236,9 @@ class HooksLink:
 
     def _on_PostToolBatch(self, given: Message) -> None:
         watcher = self._watch()
-        watcher.unwritten |= {call["tool_use_id"]: hook_io.text_in(call.get("tool_response")) for call in given["tool_calls"]}
+        watcher.unwritten |= {
+            call["tool_use_id"]: hook_io.text_in(call.get("tool_response")) for call in given["tool_calls"]
+        }
         self._batch_ended(lambda: all(watcher.has_call(call["tool_use_id"]) for call in given["tool_calls"]))
 
     def _batch_ended(self, is_on_disk: Callable[[], bool]) -> None:
@@ -309,7 +326,9 @@ class HooksLink:
             self._later(lambda: self._await_stop(tries + 1), 0.01)
             return
         if self._held_prompt:  # 2.1.63 does not record a prompt that was stopped
-            self._emit(e.Row({"type": "user", "uuid": f"held-{time.time_ns()}", "message": {"content": self._held_prompt}}))
+            self._emit(
+                e.Row({"type": "user", "uuid": f"held-{time.time_ns()}", "message": {"content": self._held_prompt}})
+            )
             self._held_prompt = ""
         self._turn_ended("ended")
         self._just_submitted = False
@@ -331,11 +350,12 @@ class HooksLink:
         self._replace_claude(successor)
 
     def _resume(self, prompt: str) -> None:
-        """No hook can start a turn. To carry on one that was stopped in vain, the same session is resumed."""
+        """No hook can start a turn. To start one, the same session is resumed with the prompt."""
         if self._hindrance():
             self._out.add(e.Notice("The turn was stopped for a handoff that did not happen. Tell Claude to go on."))
         else:
-            self._replace_claude(lambda: self._next_launch(prompt, "", resume=self._session))
+            session = self._session if self._supervisor.meter.gauge.accepted else ""  # an empty one cannot be resumed
+            self._replace_claude(lambda: self._next_launch(prompt, "", resume=session))
 
     def _replace_claude(self, successor: Callable[[], Launch]) -> None:
         self._relaunching = True

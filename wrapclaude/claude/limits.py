@@ -26,12 +26,18 @@ def usable(settings: Settings, window: int, is_new: bool, chosen: str | None = N
     return window - COMPACTION_RESERVE
 
 
-def ask(claude: Program, flags: list[str], env: dict[str, str] | None = None, cwd: Path | None = None) -> tuple[str, str] | None:
+def ask(
+    claude: Program, flags: list[str], env: dict[str, str] | None = None, cwd: Path | None = None
+) -> tuple[str, str] | None:
     """The model, and the window that it is compacted against. No hook gives that; /context does, with no model call."""
     command = [*claude.command, "-p", "/context", "--safe-mode", "--no-session-persistence", *flags]
     with suppress(OSError, subprocess.TimeoutExpired):
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30, env=env, cwd=cwd, start_new_session=True)
-        if found := re.search(r"Model:\*\* (\S+).*?Tokens:\*\* \S+ / (\S+)", done.stdout.decode(errors="replace"), re.S):
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30, env=env, cwd=cwd, start_new_session=True
+        )
+        if found := re.search(
+            r"Model:\*\* (\S+).*?Tokens:\*\* \S+ / (\S+)", done.stdout.decode(errors="replace"), re.S
+        ):
             return found[1], found[2]
     return None
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from wrapclaude import PLUGIN
 from wrapclaude.claude import rows
 from wrapclaude.claude.limits import REFUSAL_RESERVE
 from wrapclaude.claude.speakers import HUMAN_ORIGINS, around_report
@@ -13,16 +14,23 @@ from wrapclaude.claude.transcript import refusal
 from wrapclaude.context import events as e
 from wrapclaude.context import records as r
 from wrapclaude.context.gauge import MESSAGES, REPLIES
-from wrapclaude.context.marker import MARK, PLUGIN
+from wrapclaude.context.marker import MARK
 from wrapclaude.supervisor import Supervisor
 
 Message = dict[str, Any]
 _MEASURE_EVERY = 3000  # tokens of growth. The usable context can move, and asking for it takes a few milliseconds.
 _COMMANDS = [
-    {"name": "ctx", "description": "Show the context gauge, or answer wrapclaude's offer", "argumentHint": "[summary|snooze|fork|…]", "immediate": True},
+    {
+        "name": "ctx",
+        "description": "Show the context gauge, or answer wrapclaude's offer",
+        "argumentHint": "[summary|snooze|fork|…]",
+        "immediate": True,
+    },
     {"name": "handoff", "description": "Hand off to a new session now", "argumentHint": "[goal]", "immediate": True},
 ]
-_LOST = "The link to wrapclaude is lost, so there is no gauge and no handoff. Claude Code's own compaction still applies."
+_LOST = (
+    "The link to wrapclaude is lost, so there is no gauge and no handoff. Claude Code's own compaction still applies."
+)
 _STATES = {"busy": "working", "waiting": "waiting", "idle": "idle"}
 _WEIGHED_DOORS = ("tool-result", "tool-message", "prompt", "delivery", "attachment")
 
@@ -116,7 +124,9 @@ class ModLink:
     def _on_measured(self, event: Message) -> None:
         threshold, self._window = event.get("autoCompactThreshold"), event["window"]
         self._compacts = threshold is not None
-        fixed = {c["name"]: c["tokens"] for c in event["categories"] if c["kind"] == "used" and c.get("id") != "messages"}
+        fixed = {
+            c["name"]: c["tokens"] for c in event["categories"] if c["kind"] == "used" and c.get("id") != "messages"
+        }
         self._emit(e.Limits(threshold or self._window - REFUSAL_RESERVE, self._window, event["model"], fixed))
         if event["isHolding"]:
             self._emit(e.Holding(max(event.get("tokens") or 0, event["totalTokens"])))
@@ -165,7 +175,9 @@ class ModLink:
                 before, body, after = around_report(entered.text)
                 for action in self._emit(e.Arriving(kind, body)):
                     if isinstance(action, e.Replace):
-                        self._answer.setdefault("replaced", {})[str(index)] = entered.text = before + action.text + after
+                        self._answer.setdefault("replaced", {})[str(index)] = entered.text = (
+                            before + action.text + after
+                        )
                         block["content" if block["type"] == "tool_result" else "text"] = entered.text
             self._emit(entered)
         if row := self._as_written(event):

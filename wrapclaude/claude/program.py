@@ -27,16 +27,25 @@ class Program(NamedTuple):
         if sys.platform != "linux":
             return False
         # npm's sh shim sits beside its .cmd twin.
-        return self.path.resolve().suffix.lower() == ".exe" and _starts(self.path).startswith(b"MZ") or self.path.with_suffix(".cmd").exists()
+        return (
+            (self.path.resolve().suffix.lower() == ".exe"
+            and _starts(self.path).startswith(b"MZ"))
+            or self.path.with_suffix(".cmd").exists()
+        )
 
     def version(self) -> Version | None:
         """Asking takes up to a second, so the answer is kept for as long as the file is the same."""
         stat = self.path.stat()
-        key, known = f"{self.path.resolve()} {stat.st_size} {stat.st_mtime_ns}", files.state_folder("claude-version.json")
+        key, known = (
+            f"{self.path.resolve()} {stat.st_size} {stat.st_mtime_ns}",
+            files.state_folder("claude-version.json"),
+        )
         with suppress(OSError, ValueError, LookupError, TypeError):
             return tuple(json.loads(known.read_bytes())[key])
         try:
-            said = subprocess.run([*self.command, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10).stdout
+            said = subprocess.run(
+                [*self.command, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10
+            ).stdout
         except (OSError, subprocess.TimeoutExpired):
             return None
         found = re.match(rb"\s*(\d+)\.(\d+)\.(\d+)", said)
@@ -75,7 +84,9 @@ def cannot_run(program: Program, error: OSError) -> UserError:
 def _on_path(name: str) -> list[Path]:
     endings = (".exe", ".cmd") if sys.platform == "win32" and "." not in name else ("",)
     # Not the current folder: a cloned repository could hold a claude of its own.
-    paths = (Path(folder, name + ending) for folder in os.get_exec_path() if os.path.isabs(folder) for ending in endings)  # noqa: PTH117
+    paths = (
+        Path(folder, name + ending) for folder in os.get_exec_path() if os.path.isabs(folder) for ending in endings
+    )
     return [path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)]  # noqa: PTH113
 
 
@@ -85,7 +96,9 @@ def _is_ours(path: Path) -> bool:
         return True
     with suppress(OSError):
         if path.stat().st_size < 300_000:
-            return bool(re.search(rb"(?m)^(?!\s*#).*(?:^|[\s/\\\"'@])wrapclaude(?:\.cli|\.exe)?[\s\"']", path.read_bytes()))
+            return bool(
+                re.search(rb"(?m)^(?!\s*#).*(?:^|[\s/\\\"'@])wrapclaude(?:\.cli|\.exe)?[\s\"']", path.read_bytes())
+            )
     return False
 
 
@@ -98,7 +111,9 @@ def _program(path: Path) -> Program:
         return Program(native, [str(native)])
     if script.is_file():
         return Program(script, ["node", str(script)])
-    raise UserError(f"{path} is a batch file, which cannot pass arguments safely. Set WRAPCLAUDE_CLAUDE to claude.exe.", _CANNOT_RUN)
+    raise UserError(
+        f"{path} is a batch file, which cannot pass arguments safely. Set WRAPCLAUDE_CLAUDE to claude.exe.", _CANNOT_RUN
+    )
 
 
 def _starts(path: Path) -> bytes:

@@ -67,4 +67,8 @@ class Surroundings:
         typed += [f"--add-dir={directory}" for directory in dict.fromkeys(self._added) if Path(directory).is_dir()]
         argv, env = setup.with_hooks(Arguments([*typed, *(["--", prompt] if prompt else [])]), seed_parts)
         tasks = {"CLAUDE_CODE_TASK_LIST_ID": task_list} if task_list else {}
-        return Launch([*setup.program.command, *argv], tasks | dict(os.environ) | env, self.project if self.project.is_dir() else None)
+        return Launch(
+            [*setup.program.command, *argv],
+            tasks | dict(os.environ) | env,
+            self.project if self.project.is_dir() else None,
+        )

@@ -92,7 +92,9 @@ def text_of(content: Any) -> str:
 
 
 def images_in(content: Any) -> int:
-    return 0 if isinstance(content, str) else sum(block.get("type") in ("image", "document") for block in blocks(content))
+    return (
+        0 if isinstance(content, str) else sum(block.get("type") in ("image", "document") for block in blocks(content))
+    )
 
 
 def strings(value: Any) -> Iterator[str]:

@@ -94,7 +94,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, answer: bytes | None) -> None:
         status, body = (b"403 Forbidden", b"") if answer is None else (b"200 OK", answer)
-        self.wfile.write(b"HTTP/1.1 %s\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s" % (status, len(body), body))
+        self.wfile.write(
+            b"HTTP/1.1 %s\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s" % (status, len(body), body)
+        )
 
     def log_message(self, format: str, *args: Any) -> None:
         """The terminal is claude's."""

@@ -33,7 +33,11 @@ class Settings(NamedTuple):
     def read(cls, folder: Path, given: str | None = None, sources: str | None = None) -> "Settings":
         """`given` and `sources` are the values of --settings and --setting-sources."""
         user = claude_folder() / "settings.json"
-        places = {"user": user, "project": folder / ".claude/settings.json", "local": folder / ".claude/settings.local.json"}
+        places = {
+            "user": user,
+            "project": folder / ".claude/settings.json",
+            "local": folder / ".claude/settings.local.json",
+        }
         chosen = dict.fromkeys(path for name, path in places.items() if sources is None or name in sources)
         files = [SettingsFile(str(path), values, path != user) for path in chosen if (values := _load(path))]
         flag = {} if given is None else _parse(given) if given.lstrip().startswith("{") else _load(folder / given)
@@ -41,7 +45,9 @@ class Settings(NamedTuple):
         managed: dict[str, Any] = {}
         for path in (root / "managed-settings.json", *sorted((root / "managed-settings.d").glob("*.json"))):
             managed |= _load(path) or {}
-        files += [SettingsFile(*each) for each in (("--settings", flag or {}), ("managed settings", managed)) if each[1]]
+        files += [
+            SettingsFile(*each) for each in (("--settings", flag or {}), ("managed settings", managed)) if each[1]
+        ]
         return cls(files, flag, managed)
 
     def get(self, key: str) -> Any:

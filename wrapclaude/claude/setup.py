@@ -13,12 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from wrapclaude import files
+from wrapclaude import PLUGIN, files
 from wrapclaude.claude.arguments import Arguments
 from wrapclaude.claude.program import FIRST_WITH_MODS, OLDEST, Program, Version
 from wrapclaude.claude.settings import Settings, is_on
 from wrapclaude.config.schema import Policy
-from wrapclaude.context.marker import PLUGIN
 from wrapclaude.processes import in_shell
 
 SECRET_HEADER = "x-wrapclaude"
@@ -28,7 +27,16 @@ _HERE = Path(__file__).parent
 _MOD_FILES = (".claude-plugin/plugin.json", "hooks/hooks.json", "hooks/register.js")
 _LONGEST_SOCKET_PATH = 100
 # One event that a version does not know makes it drop the whole plugin, so older ones get only 2.1.63's.
-_OLD_EVENTS = ("UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "Stop", "SubagentStart", "SubagentStop", "SessionEnd")
+_OLD_EVENTS = (
+    "UserPromptSubmit",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PermissionRequest",
+    "Stop",
+    "SubagentStart",
+    "SubagentStop",
+    "SessionEnd",
+)
 _NEW_EVENTS = ("PostToolBatch", "StopFailure", "Interrupt")
 _COMMANDS = {"ctx": "Show the context gauge, or answer wrapclaude's offer", "handoff": "Hand off to a new session now"}
 
@@ -38,9 +46,13 @@ class Choice(NamedTuple):
     why: str
 
 
-def choose(policy: Policy, arguments: Arguments, settings: Settings, program: Program, version: Version | None) -> Choice:
+def choose(
+    policy: Policy, arguments: Arguments, settings: Settings, program: Program, version: Version | None
+) -> Choice:
     if program.is_windows_from_wsl:
-        return Choice("none", f"{program.path} is the Windows build. Install Claude Code in WSL, or wrapclaude in Windows")
+        return Choice(
+            "none", f"{program.path} is the Windows build. Install Claude Code in WSL, or wrapclaude in Windows"
+        )
     for flag in ("--bare", "--safe-mode", "--no-session-persistence"):
         if arguments.has(flag):
             return Choice("none", f"{flag} was given")
@@ -69,9 +81,12 @@ def dotted(version: Version) -> str:
 class Setup:
     """One launch's private folder and sockets."""
 
-    def __init__(self, policy: Policy, arguments: Arguments, settings: Settings, program: Program, version: Version | None) -> None:
+    def __init__(
+        self, policy: Policy, arguments: Arguments, settings: Settings, program: Program, version: Version | None
+    ) -> None:
         self.arguments, self.settings, self.program = arguments, settings, program
         self.is_new = version is None or version >= FIRST_WITH_MODS
+        self.lacks_step_hooks = False
         self.secret = os.urandom(24).hex()
         # A hook may hold up its event for as long as the user's own threshold hooks may run.
         self.timeout = min(590, PATIENCE + math.ceil(sum(hook.timeout for hook in policy.hooks if hook.command)))
@@ -113,6 +128,10 @@ class Setup:
 
     def _hooks_plugin(self, standby: bool, seed_parts: int = 0) -> Path:
         events = _OLD_EVENTS + (_NEW_EVENTS if self.is_new else ())
+        self.lacks_step_hooks = standby and not self.arguments.prints
+        if self.lacks_step_hooks:
+            # Beside the mod these would slow every step. If it is not up at the first prompt, claude is relaunched.
+            events = tuple(event for event in events if not event.startswith("PostTool"))
         hooks = {event: [{"hooks": [self._hook("hook")]}] for event in events}
         # These two take no HTTP hook's answer.
         hooks["PreCompact"] = [{"hooks": [self._hook("hook", by_command=True)]}]
@@ -121,7 +140,9 @@ class Setup:
         name = f"{PLUGIN}-standby" if standby else PLUGIN
         content = {".claude-plugin/plugin.json": json.dumps({"name": name})}
         if not standby:
-            hooks["UserPromptSubmit"][0]["hooks"] += [self._hook(f"part/{n}") for n in range(max(seed_parts, self._parts))]
+            hooks["UserPromptSubmit"][0]["hooks"] += [
+                self._hook(f"part/{n}") for n in range(max(seed_parts, self._parts))
+            ]
             for command, purpose in _COMMANDS.items():
                 front = f"---\nname: {command}\ndescription: {purpose}\ndisable-model-invocation: true\n---\n"
                 content[f"commands/{command}.md"] = f"{front}Say only that wrapclaude did not answer this command.\n"
@@ -137,7 +158,12 @@ class Setup:
             url = f"http://127.0.0.1:{self.port}/{route}"
             return {"type": "http", "url": url, "headers": {SECRET_HEADER: self.secret}, "timeout": self.timeout}
         if self.is_new:
-            return {"type": "command", "command": sys.executable, "args": ["-IS", str(self._client), route], "timeout": self.timeout}
+            return {
+                "type": "command",
+                "command": sys.executable,
+                "args": ["-IS", str(self._client), route],
+                "timeout": self.timeout,
+            }
         return {"type": "command", "command": self._command(route), "timeout": self.timeout}
 
     def _command(self, route: str) -> str:
@@ -148,7 +174,11 @@ class Setup:
 
     def _unproxied(self, needed: bool) -> dict[str, str]:
         """2.1.63 would send its hooks, and so the conversation, through the user's proxy."""
-        if not needed or not any(self.settings.variable(f(name)) for name in ("http_proxy", "https_proxy", "all_proxy") for f in (str, str.upper)):
+        if not needed or not any(
+            self.settings.variable(f(name))
+            for name in ("http_proxy", "https_proxy", "all_proxy")
+            for f in (str, str.upper)
+        ):
             return {}
         bypass = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
         return {} if bypass.startswith("*") else {"NO_PROXY": bypass, "no_proxy": bypass}

@@ -2,8 +2,9 @@
 
 import re
 
+from wrapclaude import PLUGIN
 from wrapclaude.context import records as r
-from wrapclaude.context.marker import BRIEFING, MARK, PLUGIN, parse_marker
+from wrapclaude.context.marker import BRIEFING, MARK, parse_marker
 
 HUMAN_ORIGINS = (None, "human", "composer", "bridge", "sdk")
 _INJECTED = re.compile(r"<(system[-_](?:reminder|instruction)|ide_\w+)>")

@@ -23,7 +23,8 @@ _DEFINED = re.compile(
 _CHECK = re.compile(r"test|lint|build|check|tsc|mypy|ruff|clippy|\bmake\b|\bvet\b")
 # A check that is piped into `tail` exits with 0 whatever it found.
 _CHECK_FAILED = re.compile(
-    r"^(?:FAIL(?:ED)?\b|--- FAIL|error(?:\[\w+\])?: |test result: FAILED)|\b[1-9]\d* (?:failed|failing)\b|: error TS\d", re.M
+    r"^(?:FAIL(?:ED)?\b|--- FAIL|error(?:\[\w+\])?: |test result: FAILED)|\b[1-9]\d* (?:failed|failing)\b|: error TS\d",
+    re.M,
 )
 _FAILURE_CHARS = 700
 
@@ -50,7 +51,9 @@ def outcome(result: r.Result, details: Callable[[], dict[str, Any]], marked_deni
     yield result
     failed = result.failed
     if made.tool in SHELLS:
-        failed = failed or bool("|" in made.subject and _CHECK.search(made.subject) and _CHECK_FAILED.search(text[-3000:]))
+        failed = failed or bool(
+            "|" in made.subject and _CHECK.search(made.subject) and _CHECK_FAILED.search(text[-3000:])
+        )
         if "commit" in made.subject:
             yield from (r.Committed(turn, f"[{where}] {subject}") for where, subject in _COMMIT.findall(text[:20_000]))
         if job := _BACKGROUND.match(text):
@@ -68,7 +71,9 @@ def _agent(result: r.Result) -> Iterator[r.Record]:
     if launched:
         yield r.Result(result.turn, result.call, "The agent was started in the background.")
         return
-    yield r.Report(result.turn, f'Agent "{result.call.subject}"', result.text[: agent.start() if agent else None].strip())
+    yield r.Report(
+        result.turn, f'Agent "{result.call.subject}"', result.text[: agent.start() if agent else None].strip()
+    )
     if agent:
         yield r.JobEnded(result.turn, agent[1])
 
@@ -85,11 +90,17 @@ def _effects(turn: int, made: r.Call, text: str, details: Callable[[], dict[str,
             yield r.Plan(turn, plan, _text(details(), "filePath"), approved=True)
         case "AskUserQuestion":
             answers = details().get("answers")
-            pairs = answers.items() if isinstance(answers, dict) else re.findall(r'"([^"]+)"="(.*?)"(?=, "|\.|$)', text, re.S)
+            pairs = (
+                answers.items()
+                if isinstance(answers, dict)
+                else re.findall(r'"([^"]+)"="(.*?)"(?=, "|\.|$)', text, re.S)
+            )
             yield from (r.Said(turn, str(answer), "answer", about=question) for question, answer in pairs)
         case "TodoWrite":
             todos = enumerate(blocks(given.get("todos")))
-            yield r.TaskList(turn, [r.Task(turn, f"todo {n}", _text(t, "content"), _text(t, "status")) for n, t in todos])
+            yield r.TaskList(
+                turn, [r.Task(turn, f"todo {n}", _text(t, "content"), _text(t, "status")) for n, t in todos]
+            )
         case "TaskCreate":
             if number := re.match(r"Task #(\w+)", text):
                 yield r.Task(turn, number[1], _text(given, "subject"), "pending")
@@ -104,7 +115,9 @@ def _effects(turn: int, made: r.Call, text: str, details: Callable[[], dict[str,
 def _change(turn: int, made: r.Call, created: bool) -> r.Changed:
     edits = blocks(made.input.get("edits")) or [made.input]
     before = "\n".join(_text(edit, "old_string") for edit in edits).splitlines()
-    after = "\n".join(_text(e, "new_string") or _text(e, "content") or _text(e, "new_source") for e in edits).splitlines()
+    after = "\n".join(
+        _text(e, "new_string") or _text(e, "content") or _text(e, "new_source") for e in edits
+    ).splitlines()
     old, new = set(before), set(after)
     added, removed = [line for line in after if line not in old], [line for line in before if line not in new]
     defined = (_DEFINED.match(line[:200]) for line in ([] if made.path.endswith((".md", ".txt")) else added))

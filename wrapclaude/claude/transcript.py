@@ -10,11 +10,12 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from wrapclaude import PLUGIN
 from wrapclaude.claude import rows, speakers, tools
 from wrapclaude.claude.rows import Block, Row
 from wrapclaude.context import records as r
 from wrapclaude.context.gauge import MESSAGES, REPLIES
-from wrapclaude.context.marker import MARK, PLUGIN
+from wrapclaude.context.marker import MARK
 
 MOST_LINE_BYTES = 256 << 20
 _MOST_SAVED_BYTES = 32 << 20
@@ -22,7 +23,14 @@ _SAVED_RESULT = re.compile(r"<persisted-output>\n[^\n]*?saved to: ([^\n]+)")
 _REAL_LIMIT = re.compile(r"\d+ tokens > (\d+) maximum|\(limit (\d+)\)")
 _OPEN_CALLS = 500  # a call whose result never came is let go after this many more
 # Attachments that put their content before the model, in versions that do not record the rendering.
-_SEEN_BY_MODEL = ("file", "edited_text_file", "hook_additional_context", "nested_memory", "skill_listing", "task_reminder")
+_SEEN_BY_MODEL = (
+    "file",
+    "edited_text_file",
+    "hook_additional_context",
+    "nested_memory",
+    "skill_listing",
+    "task_reminder",
+)
 
 
 def refusal(turn: int, details: str) -> r.Refused:

@@ -20,11 +20,15 @@ def run(options: argparse.Namespace) -> int:
     loaded = layers.load(Path.cwd(), options.wrap_config)
     entries = {key: (_shown(loaded.values[key]), loaded.sources[key]) for key in sorted(loaded.values)}
     if options.json:
-        print(json.dumps({key: {"value": value, "source": source} for key, (value, source) in entries.items()}, indent=2))
+        print(
+            json.dumps({key: {"value": value, "source": source} for key, (value, source) in entries.items()}, indent=2)
+        )
     else:
         width = max(map(len, entries))
         for key, (value, source) in entries.items():
-            print(f"{one_line(key):{width}}  {one_line(value, 60 if key.startswith('wording') else 400):12}  # {one_line(source, 600)}")
+            print(
+                f"{one_line(key):{width}}  {one_line(value, 60 if key.startswith('wording') else 400):12}  # {one_line(source, 600)}"
+            )
         print(f"\nYour own policy goes in {files.user_policy()}, and a project's in {layers.PROJECT_FILE}.")
     for notice in loaded.notices:
         say(notice)

@@ -66,7 +66,9 @@ def _findings(options: argparse.Namespace) -> Iterator[Finding]:
         yield from _rehearsal(claude, policy, choice)
 
 
-def _sizes(policy: Policy, claude: program.Program, settings: Settings, version: program.Version | None) -> Iterator[Finding]:
+def _sizes(
+    policy: Policy, claude: program.Program, settings: Settings, version: program.Version | None
+) -> Iterator[Finding]:
     model = settings.variable("ANTHROPIC_MODEL") or settings.get("model")
     is_new = version is None or version >= program.FIRST_WITH_MODS
     stage = Stage(claude.path)
@@ -76,7 +78,10 @@ def _sizes(policy: Policy, claude: program.Program, settings: Settings, version:
         stage.close()
     name, window = reported or ("a model with a 200k window (/ctx in a session gives yours)", "200k")
     scale = Scale(policy, limits.usable(settings, limits.tokens(window) or 200_000, is_new), name)
-    yield "ok", f"For {name}: {scale.usable:,} tokens usable; yellow at {scale.yellow:,}, orange at {scale.orange:,}, red at {scale.red:,}."
+    yield (
+        "ok",
+        f"For {name}: {scale.usable:,} tokens usable; yellow at {scale.yellow:,}, orange at {scale.orange:,}, red at {scale.red:,}.",
+    )
     if policy.thresholds_for(name)["red"].tokens(scale.usable) > scale.usable:
         yield "note", "The policy's red is past the usable context, so that is where it falls. Lower thresholds.red."
 
@@ -91,11 +96,17 @@ def _obstacles(policy: Policy, settings: Settings) -> Iterator[Finding]:
     if settings.variable("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"):
         yield "note", "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE shrinks the usable context. Unset it, and set thresholds.red."
     if settings.get("allowedHttpHookUrls") is not None:
-        yield "note", "allowedHttpHookUrls makes our hooks run as commands, which slows each step. Remove it if you can."
+        yield (
+            "note",
+            "allowedHttpHookUrls makes our hooks run as commands, which slows each step. Remove it if you can.",
+        )
     overflow = overflow_here()
     existing = next(folder for folder in (overflow.folder, *overflow.folder.parents) if folder.exists())
     if overflow.is_a_link() or not os.access(existing, os.W_OK):
-        yield "note", f"{overflow.folder} is a link or cannot be written, so files go to {overflow.spare}. Make it a plain folder."
+        yield (
+            "note",
+            f"{overflow.folder} is a link or cannot be written, so files go to {overflow.spare}. Make it a plain folder.",
+        )
 
 
 def _rehearsal(claude: program.Program, policy: Policy, choice: setup.Choice) -> Iterator[Finding]:
@@ -108,6 +119,9 @@ def _rehearsal(claude: program.Program, policy: Policy, choice: setup.Choice) ->
         remedy = "Set `link: hooks` in your policy, or update" if outcome.link == "mod" else "Update"
         yield "FAIL", f"A trial handoff failed: {'; '.join(outcome.failures)}. {remedy} wrapclaude."
     elif outcome.link != choice.link:
-        yield "FAIL", "Our mod did not load in this Claude Code, so the hooks link did the trial handoff. Update wrapclaude."
+        yield (
+            "FAIL",
+            "Our mod did not load in this Claude Code, so the hooks link did the trial handoff. Update wrapclaude.",
+        )
     else:
         yield "ok", f"A trial against a scripted API: {next(event for event in outcome.events if 'handoff' in event)}."

@@ -44,7 +44,9 @@ def _doomed(session: str, before: float) -> list[Path]:
     running = [status for status in statuses.values() if status]
     in_use = {each for status in running for each in chain.sessions_behind(status.session)}
     saved = [path for overflow in overflows_here() for path in overflow.saved() if session_of(path) not in in_use]
-    chosen = [path for path in saved if (session_of(path).startswith(session) if session else path.stat().st_mtime < before)]
+    chosen = [
+        path for path in saved if (session_of(path).startswith(session) if session else path.stat().st_mtime < before)
+    ]
     gone = set(map(session_of, chosen)) - {session_of(path) for path in saved if path not in chosen}
     chosen += [memo for memo in map(chain.memo_path, sorted(gone)) if memo.exists()]
     if not session:

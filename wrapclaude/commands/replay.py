@@ -12,7 +12,13 @@ from wrapclaude.text import one_line, thousands
 _ROWS = 10
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _COLOURS = {"green": "green", "yellow": "yellow", "orange": "dark_orange", "red": "red"}
-_LETTERS = {"yellow": "y", "orange": "o", "fork_offer": "f", "compaction": "c", "handoff": "H"}  # a later one covers an earlier
+_LETTERS = {
+    "yellow": "y",
+    "orange": "o",
+    "fork_offer": "f",
+    "compaction": "c",
+    "handoff": "H",
+}  # a later one covers an earlier
 _MEANINGS = {
     "yellow": "yellow warning", "orange": "orange warning, and the conversation saved", "handoff": "handoff",
     "compaction": "compacted, as recorded", "clear": "cleared by the user", "note": "note asked for", "plan": "plan asked for",
@@ -21,7 +27,9 @@ _MEANINGS = {
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     shared.session_argument(parser)
-    parser.add_argument("--usable", metavar="TOKENS", help="the usable context, such as 167k (default: told from the peak)")
+    parser.add_argument(
+        "--usable", metavar="TOKENS", help="the usable context, such as 167k (default: told from the peak)"
+    )
     parser.add_argument("--json", action="store_true", help="an object a line, each with an `event`")
 
 
@@ -48,7 +56,9 @@ def _draw(lines: list[Line]) -> None:
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
     start, end, steps = lines[0], lines[-1], [line for line in lines if line["event"] == "step"]
     how = " (told from the peak: set it with --usable)" * start["usable_is_inferred"]
-    console.print(f"{len(steps):,} steps, peak {thousands(end['peak'])}, usable context {thousands(start['usable'])}{how}\n")
+    console.print(
+        f"{len(steps):,} steps, peak {thousands(end['peak'])}, usable context {thousands(start['usable'])}{how}\n"
+    )
     width = max(1, min(len(steps), console.width - 7))
     columns: dict[int, Line] = {}
     letters, column, count = [" "] * width, 0, 0
@@ -61,14 +71,20 @@ def _draw(lines: list[Line]) -> None:
     for row in reversed(range(_ROWS)):
         text = Text(f"{(row + 1) * 100 // _ROWS:4}% │")
         for step in columns.values():
-            text.append(_BLOCKS[max(0, min(8, round((step["percent"] / 100 * _ROWS - row) * 8)))], _COLOURS[step["level"]])
+            text.append(
+                _BLOCKS[max(0, min(8, round((step["percent"] / 100 * _ROWS - row) * 8)))], _COLOURS[step["level"]]
+            )
         console.print(text)
     console.print(f"      └{'─' * width}\n       {''.join(letters)}\n")
     for line in lines[1:-1]:
         if line["event"] != "step":
-            meaning = _MEANINGS.get(line["event"]) or line.get("hook") or f"fork offered, from {line['from']} to {line['to']}"
+            meaning = (
+                _MEANINGS.get(line["event"]) or line.get("hook") or f"fork offered, from {line['from']} to {line['to']}"
+            )
             at = f"{line['percent']:3.0f}%" if "percent" in line else ""
             console.print(f"{_LETTERS.get(line['event'], ' ')}  turn {line['turn']:<5} {at:4}  {one_line(meaning)}")
     console.print("\nWhat filled the window:")
     for kind, tokens in list(end["filled_by"].items())[:8]:
-        console.print(f"{thousands(tokens):>7} {100 * tokens / sum(end['filled_by'].values()):3.0f}%  {one_line(kind, 60)}")
+        console.print(
+            f"{thousands(tokens):>7} {100 * tokens / sum(end['filled_by'].values()):3.0f}%  {one_line(kind, 60)}"
+        )

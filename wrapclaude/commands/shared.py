@@ -28,6 +28,10 @@ def read(
     conversation.listeners += [listener] if listener else []
     conversation.catch_up(to_the_end=True)
     if not conversation.reader.recognised:
-        what = "is empty" if not transcript.stat().st_size else "is not a Claude Code transcript: no line is one of its rows"
+        what = (
+            "is empty"
+            if not transcript.stat().st_size
+            else "is not a Claude Code transcript: no line is one of its rows"
+        )
         raise UserError(f"{transcript} {what}.")
     return conversation

@@ -3,10 +3,7 @@
 import os
 from itertools import combinations
 from pathlib import Path
-from typing import Any
-
-from msgspec import Struct
-from msgspec.structs import replace
+from typing import Any, NamedTuple
 
 from wrapclaude import files
 from wrapclaude.claude.settings import Settings
@@ -18,13 +15,13 @@ PROJECT_FILE = ".wrapclaude.yaml"
 DEFAULTS = "default"
 
 
-class Layer(Struct):
+class Layer(NamedTuple):
     source: str
     values: dict[str, Any]
     from_project: bool = False
 
 
-class Loaded(Struct):
+class Loaded(NamedTuple):
     policy: Policy
     values: dict[str, Any]
     sources: dict[str, str]
@@ -58,7 +55,7 @@ def load(folder: Path, extra: Path | None = None, settings: Settings | None = No
                 values[key], sources[key] = value, layer.source
             elif value:
                 sources[key] = f"{sources[key]}, {layer.source}" if values[key] else layer.source
-                values[key] += [replace(hook, from_project=layer.from_project) for hook in value]
+                values[key] += [hook._replace(from_project=layer.from_project) for hook in value]
     _check_order(values, sources)
     return Loaded(schema.build(values), values, sources, claims, trusted, notices)
 
@@ -67,7 +64,9 @@ def _layers(folder: Path, extra: Path | None, settings: Settings, notices: list[
     # The wheel holds the defaults beside this module; a checkout has them at its top.
     here = Path(__file__)
     defaults = here.with_name("default.yaml")
-    layers = [Layer(DEFAULTS, policy_file.read(defaults if defaults.exists() else here.parents[2] / "config/default.yaml"))]
+    layers = [
+        Layer(DEFAULTS, policy_file.read(defaults if defaults.exists() else here.parents[2] / "config/default.yaml"))
+    ]
     layers += [_from_claude(file.source, file.values, file.from_project, notices) for file in settings.files]
     if os.path.lexists(user := files.user_policy()):
         layers.append(Layer(str(user), policy_file.read(user)))

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, Literal
-
-from msgspec import Struct
+from typing import Any, Literal, NamedTuple
 
 Strategy = Literal["restart", "compact", "ask", "off"]
 LEVELS = ("yellow", "orange", "red")
@@ -13,7 +11,7 @@ HOOKS_KEY = "hooks.ContextThreshold"
 _NUMBER = re.compile(r"(\d{1,3}(?:[, _]\d{3})+|\d+(?:\.\d+)?) ?([%km]?)(?: ?tokens)?")
 
 
-class Threshold(Struct, frozen=True):
+class Threshold(NamedTuple):
     amount: float
     percent: bool
 
@@ -24,7 +22,7 @@ class Threshold(Struct, frozen=True):
         return f"{self.amount:g}%" if self.percent else f"{self.amount / 1000:g}k"
 
 
-class Hook(Struct, frozen=True):
+class Hook(NamedTuple):
     """One thing to do at a threshold: `command` is run, or `prompt` is given to the model."""
 
     at: Threshold | None  # None stands for each of the policy's hook_thresholds
@@ -38,7 +36,7 @@ class Hook(Struct, frozen=True):
         return " ".join((self.command, *(self.args or ()))) if self.command else self.prompt
 
 
-class Policy(Struct, frozen=True):
+class Policy(NamedTuple):
     thresholds: dict[str, Threshold]
     models: dict[str, dict[str, Threshold]]
     strategy: Strategy

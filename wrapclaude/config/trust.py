@@ -1,12 +1,11 @@
 """Trust in a project's files: given for exact commands and the scripts that they name, and for nothing else."""
 
+import json
 import os
 import re
 import shlex
 from pathlib import Path
-from typing import Any
-
-import msgspec
+from typing import Any, NamedTuple
 
 from wrapclaude import files
 from wrapclaude.config.schema import HOOKS_KEY, Hook
@@ -15,7 +14,7 @@ FORMAT = 1
 _PROJECT_VARIABLE = re.compile(r"\$\{?(?:env:)?(?:CLAUDE_PROJECT_DIR|PWD)\}?|%CLAUDE_PROJECT_DIR%")
 
 
-class Claims(msgspec.Struct):
+class Claims(NamedTuple):
     """What a project's files ask for that needs trust."""
 
     folder: Path
@@ -42,8 +41,8 @@ class Claims(msgspec.Struct):
 
     def _fingerprint(self) -> bytes:
         scripts = [_digest(os.fsencode(path) + path.read_bytes()) for path in self.scripts()]
-        content = msgspec.json.encode([[(key, value) for _, key, value in self.asked], scripts])
-        return msgspec.json.encode({"format": FORMAT, "digest": _digest(content)})
+        content = json.dumps([[(key, value) for _, key, value in self.asked], scripts]).encode()
+        return json.dumps({"format": FORMAT, "digest": _digest(content)}).encode()
 
     def _named_by(self, hook: Hook) -> list[Path]:
         """Every file that a word of the command could name. What it writes to is left out, since that changes."""

@@ -65,7 +65,9 @@ class Ledger:
     def keep(self, start: int, end: int) -> None:
         """Forget all but the turns from `start` up to `end`. Where the session is still holds."""
         place = self.facts(r.Place)[-1:]
-        self.undone_jobs = self.undone_jobs | {job.id for job in self.facts(r.JobStarted) if not start <= job.turn < end}
+        self.undone_jobs = self.undone_jobs | {
+            job.id for job in self.facts(r.JobStarted) if not start <= job.turn < end
+        }
         self._facts = [fact for fact in self._facts if start <= fact.turn < end]
         self._facts += [] if self.facts(r.Place) else place
         self.recent = deque(record for record in self.recent if start <= record.turn < end)

@@ -2,12 +2,14 @@
 
 import re
 
+from wrapclaude import PLUGIN
 from wrapclaude.context.records import Seed
 
-PLUGIN = "wrapclaude"
 MARK = f"[{PLUGIN}]"  # all that we put into a conversation starts with this
 BRIEFING = f"{MARK} Briefing"  # how a summary starts when it stays in its session, and each later part of one
-_MARKER = re.compile(re.escape(MARK) + r" Handoff \(format 1\) from session ([\w-]+), after turn (\d{1,9})(?:, forked at ([\w-]+))?\.")
+_MARKER = re.compile(
+    re.escape(MARK) + r" Handoff \(format 1\) from session ([\w-]+), after turn (\d{1,9})(?:, forked at ([\w-]+))?\."
+)
 
 
 def marker(seed: Seed) -> str:

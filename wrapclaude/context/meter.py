@@ -24,7 +24,9 @@ class Meter:
         self.limits = limits
         self.gauge.baseline = self.gauge.baseline or sum(limits.baseline.values())
         real = self._real_windows.get(limits.model)
-        self.scale = Scale(self._policy, min(limits.usable, usable_within(real)) if real else limits.usable, limits.model)
+        self.scale = Scale(
+            self._policy, min(limits.usable, usable_within(real)) if real else limits.usable, limits.model
+        )
 
     def learn(self, stated: int) -> int:
         """A refusal outranks what was declared. Returns the real window if it is news, and otherwise 0."""
@@ -79,7 +81,9 @@ class Meter:
         """In tokens; None if the window is not known. Without a handoff, Claude Code has to be able to compact it."""
         if not (self.scale and self.limits):
             return None
-        ceiling = float("inf") if handoff_possible else 0.9 * self._real_windows.get(self.limits.model, self.limits.window)
+        ceiling = (
+            float("inf") if handoff_possible else 0.9 * self._real_windows.get(self.limits.model, self.limits.window)
+        )
         return self.scale.room(self.gauge.tokens, self.gauge.unread, self.gauge.baseline, ceiling)
 
     def safe_chars(self) -> int:
@@ -111,7 +115,9 @@ class Meter:
         gauge, scale = self.gauge, self.scale
         lines = [f"{self.line()} ({gauge.tokens:,} tokens)"]
         if scale:
-            lines.append(f"Yellow at {thousands(scale.yellow)}, orange at {thousands(scale.orange)}, red at {thousands(scale.red)}.")
+            lines.append(
+                f"Yellow at {thousands(scale.yellow)}, orange at {thousands(scale.orange)}, red at {thousands(scale.red)}."
+            )
             if (steps := scale.steps_to_red(gauge.tokens, gauge.growth)) is not None:
                 lines.append(f"About {steps:,} steps left before red, at {thousands(gauge.growth)} a step.")
         earlier = gauge.tokens - gauge.baseline - gauge.filled_by.total()

@@ -4,14 +4,18 @@ import re
 
 from wrapclaude.context.records import Ran
 
-_SETUP = re.compile(r"^(?:\s*(?:cd|source|export|Set-Location)\s[^&;\n]*(?:&&|;|\n)|\s*[A-Z_]+=\S*\s|\s*(?:timeout \d+|sudo|time)\s)+")
+_SETUP = re.compile(
+    r"^(?:\s*(?:cd|source|export|Set-Location)\s[^&;\n]*(?:&&|;|\n)|\s*[A-Z_]+=\S*\s|\s*(?:timeout \d+|sudo|time)\s)+"
+)
 _PLUMBING = re.compile(r"\s\d?>&?\s?\S+|\s\|\s*(?:tail|head|grep|tee|cat|Select-\w+|Out-\w+)\b.*", re.S)
 _LOOKING = re.compile(
     r"(?:ls|cat|head|tail|grep|rg|find|sed|awk|wc|echo|printf|pwd|which|test|diff|cmp|sleep|true|tree|stat|file|for|if"
     r"|mkdir|rm|cp|mv|touch|chmod|cd|ps|pgrep|pkill|kill|git|jq|type|Get-\w+|Select-\w+|Write-\w+|Test-Path)\b|[#$\[({]"
 )
 _ONLY_A_STATUS = re.compile(r"\s*(?:Error: )?Exit code 1\s*")
-_NOT_ITS_FAULT = re.compile(r"Sibling tool call errored|Cancelled: parallel tool call|\[Request interrupted|InputValidationError")
+_NOT_ITS_FAULT = re.compile(
+    r"Sibling tool call errored|Cancelled: parallel tool call|\[Request interrupted|InputValidationError"
+)
 _LATEST = 400
 _FORGOTTEN_AFTER = 5  # turns, for a tool that only looks: the model has plainly moved on
 
@@ -42,7 +46,12 @@ def working(runs: list[Ran]) -> list[Ran]:
     """Commands that did something and last succeeded, the most used and most recent first."""
     uses: dict[tuple[str, ...], list[Ran]] = {}
     for run in runs[-_LATEST:]:
-        if run.shell and "\n" not in run.subject and len(run.subject) < 300 and not _LOOKING.match((words := gist(run))[0]):
+        if (
+            run.shell
+            and "\n" not in run.subject
+            and len(run.subject) < 300
+            and not _LOOKING.match((words := gist(run))[0])
+        ):
             uses.setdefault(tuple(words[:3]), []).append(run)
     good = [each for each in uses.values() if not each[-1].failed]
     return [each[-1] for each in sorted(good, key=lambda each: -(each[-1].turn + 15 * min(len(each), 5)))]

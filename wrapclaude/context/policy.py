@@ -36,7 +36,9 @@ class Scale:
         self.yellow = given["yellow"] if given["yellow"] < self.orange else self.orange * 3 // 4
         marks = [Mark(self.yellow, "yellow"), Mark(self.orange, "orange")]
         for hook in policy.hooks:
-            marks += [Mark(at.tokens(usable), "hook", hook, at) for at in ([hook.at] if hook.at else policy.hook_thresholds)]
+            marks += [
+                Mark(at.tokens(usable), "hook", hook, at) for at in ([hook.at] if hook.at else policy.hook_thresholds)
+            ]
         if policy.plan_at:
             marks.append(Mark(policy.plan_at.tokens(usable), "plan"))
         if policy.strategy != "off":

@@ -29,7 +29,9 @@ class Replay:
             self._close_step()
         if isinstance(record, r.Compacted | r.Cleared) and self._gauge.steps:
             self._filled_by += self._gauge.filled_by
-            self._lines.append({"event": "compaction" if isinstance(record, r.Compacted) else "clear", "turn": record.turn})
+            self._lines.append(
+                {"event": "compaction" if isinstance(record, r.Compacted) else "clear", "turn": record.turn}
+            )
             self._gauge.restart()
         self._gauge.add(record)
         if isinstance(record, r.Usage):
@@ -37,7 +39,9 @@ class Replay:
 
     def _offer(self, shifts: list[Shift]) -> None:
         for prompt, old, new, _ in shifts if self._policy.fork_offer else ():
-            self._lines.append({"event": "fork_offer", "turn": prompt.turn, "uuid": prompt.uuid, "from": old, "to": new})
+            self._lines.append(
+                {"event": "fork_offer", "turn": prompt.turn, "uuid": prompt.uuid, "from": old, "to": new}
+            )
 
     def _close_step(self) -> None:
         if self._open:
@@ -65,7 +69,9 @@ class Replay:
                 if line["event"] != "fork_offer":
                     window, shed = Window(), 0
                 continue
-            scale = scales.get(line["model"]) or scales.setdefault(line["model"], Scale(self._policy, usable, line["model"]))
+            scale = scales.get(line["model"]) or scales.setdefault(
+                line["model"], Scale(self._policy, usable, line["model"])
+            )
             tokens = max(line["tokens"] - shed, min(baseline, line["tokens"]))
             at = {"turn": line["turn"], "tokens": tokens, "percent": round(scale.percent(tokens), 1)}
             played.append({"event": "step", **at, "recorded_tokens": line["tokens"], "level": scale.level(tokens)})
@@ -74,5 +80,8 @@ class Replay:
                     played.append({"event": mark.kind, **at} | ({"hook": str(mark.hook)} if mark.hook else {}))
             if tokens >= scale.red and self._policy.strategy != "off" and scale.leaves_room(baseline):
                 played.append({"event": "handoff", **at})
-                window, shed = Window(), line["tokens"] - baseline - round(scale.summary_chars(baseline) / CHARS_PER_TOKEN)
+                window, shed = (
+                    Window(),
+                    line["tokens"] - baseline - round(scale.summary_chars(baseline) / CHARS_PER_TOKEN),
+                )
         return played

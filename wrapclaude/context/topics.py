@@ -24,7 +24,9 @@ _FOLLOWS_ON = re.compile(
     r"|\b(?:the same|same (?:for|thing|with)|as well|again|still|instead|you (?:just|said|did|made|broke|missed|forgot)"
     r"|i meant|as before|the above|those|feedback|this (?:error|branch|pr|change))\b"
 )
-_PATH = re.compile(r"(?<![\w/:.-])/?(?:[\w.-]+[/\\])+[\w.-]*|\b[\w-]+\.(?:py|[jt]sx?|go|rs|rb|java|ya?ml|toml|json|md|css|html|sh|sql|tf|c|h|cpp)\b")
+_PATH = re.compile(
+    r"(?<![\w/:.-])/?(?:[\w.-]+[/\\])+[\w.-]*|\b[\w-]+\.(?:py|[jt]sx?|go|rs|rb|java|ya?ml|toml|json|md|css|html|sh|sql|tf|c|h|cpp)\b"
+)
 _WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Za-z][a-z]{2,}|[^\W\d_a-zA-Z]{3,}")
 _COMMON = frozenset(
     """about add added after again all already also and another any are around back based because been before being better
@@ -171,11 +173,15 @@ class Topics:
         if files := [*paths, *turn.files]:
             return 2 * sum(not topic.has_file(path) for path in files) >= len(files)
         words = _stems(turn.opening.text[:1500])
-        return bool(_SAYS_OUTRIGHT.search(said)) or (len(words) >= 2 and len(topic.words.keys() & words) <= len(words) // 4)
+        return bool(_SAYS_OUTRIGHT.search(said)) or (
+            len(words) >= 2 and len(topic.words.keys() & words) <= len(words) // 4
+        )
 
     def _evidence(self, topic: _Work, turn: _Work) -> float:
         """Log odds, with weights from a logistic fit on public sessions, rounded: see docs/benchmarks.md."""
-        if not (turn.opening and self._is_sustained(topic, turn)) or _FOLLOWS_ON.search(turn.opening.text[:200].lower()):
+        if not (turn.opening and self._is_sustained(topic, turn)) or _FOLLOWS_ON.search(
+            turn.opening.text[:200].lower()
+        ):
             return 0
         if len(turn.words) < 8:  # too little to tell anything from
             return 0
@@ -183,7 +189,9 @@ class Topics:
         on_topic = (len(core & turn.words.keys()) + 1) / (len(turn.words) + 5)
         known_names = (len(turn.names & topic.names) + 0.5) / (len(turn.names) + 1)
         same_files = any(path in topic.files for path in turn.files)
-        well_known = math.log(min(1100, max(100, len(topic.words))))  # a word is new more easily to a topic that has few
+        well_known = math.log(
+            min(1100, max(100, len(topic.words)))
+        )  # a word is new more easily to a topic that has few
         return (
             0.5 + 0.6 * well_known - 11 * on_topic - 3.7 * known_names - 1.2 * same_files
             + 1.0 * (turn.opening.turn - self._moved_at < _MOVE_TURNS) + 0.4 * topic.finished_something - 1.5 * topic.ended_on_a_question
@@ -193,12 +201,21 @@ class Topics:
 def _announcement(text: str) -> str:
     opening = text[:200].lower().replace("’", "'")
     found = _ANNOUNCES.search(opening)
-    return found[0] if found and not re.search(r"\b(?:the same|same (?:for|thing)|instead|try something)\b", opening) else ""
+    return (
+        found[0]
+        if found and not re.search(r"\b(?:the same|same (?:for|thing)|instead|try something)\b", opening)
+        else ""
+    )
 
 
 def _shift(topic: _Work, prompt: r.Said) -> Shift:
     assert topic.opening
-    return Shift(prompt, _name_of_work(topic, topic.opening.text), _name_of_request(prompt.text), prompt.turn - topic.opening.turn)
+    return Shift(
+        prompt,
+        _name_of_work(topic, topic.opening.text),
+        _name_of_request(prompt.text),
+        prompt.turn - topic.opening.turn,
+    )
 
 
 def _plain_words(text: str) -> list[str]:
@@ -213,7 +230,9 @@ def _stems(text: str) -> list[str]:
 def _name_of_work(topic: _Work, opening: str) -> str:
     """The words that the user kept using and the files bear out, or else their opening request; and the folder where most was done."""
     paths = " ".join(topic.files).lower()
-    repeated = [word for word, count in topic.asked.most_common(8) if count >= max(3, topic.prompts / 5) and word in paths][:3]
+    repeated = [
+        word for word, count in topic.asked.most_common(8) if count >= max(3, topic.prompts / 5) and word in paths
+    ][:3]
     name = " ".join(sorted(repeated, key=opening.lower().find)) or _name_of_request(opening)
     folders: Counter[str] = Counter()
     for path, count in topic.files.items():
@@ -230,6 +249,10 @@ def _name_of_request(text: str) -> str:
         if len(rest) < 4:
             break
         line = rest
-    line = re.sub(r"(?i)^(?:(?:ok|okay|now|hi|hey|please|(?:can|could) (?:you|we)|i (?:want|need) (?:you )?to|let'?s)\b[\s,]*)+", "", line)
+    line = re.sub(
+        r"(?i)^(?:(?:ok|okay|now|hi|hey|please|(?:can|could) (?:you|we)|i (?:want|need) (?:you )?to|let'?s)\b[\s,]*)+",
+        "",
+        line,
+    )
     clause = next((part for part in re.split(r"[.?!:;](?:\s|$)", line) if len(part) > 14), line).strip()
     return '"' + (clause if len(clause) <= 60 else clause[:60].rpartition(" ")[0] + "…") + '"'

@@ -11,7 +11,9 @@ from wrapclaude.context.ledger import Ledger
 
 _WORD = re.compile(r"[A-Za-z_](?:[\w-]{3,70}+(?:\.[a-z]{1,4}\b)?|[\w-]{1,2}\.[a-z]{2,4}\b)", re.ASCII)
 _COMPOUND = re.compile(r"[a-z][A-Z]|[^_][_.][A-Za-z]")  # an identifier or a file's name, as opposed to prose
-_DEFINITION = re.compile(r"\s*(?:(?:export|pub|async|public|private|static)\s+)*(?:def|class|func|function|fn|type|struct|interface|enum|const)\s")
+_DEFINITION = re.compile(
+    r"\s*(?:(?:export|pub|async|public|private|static)\s+)*(?:def|class|func|function|fn|type|struct|interface|enum|const)\s"
+)
 _LINE_NUMBER = re.compile(r"\s*(\d+)(?:→|\t|[:-])")
 _FOUND_IN = re.compile(r"([\w./\\-]+\.\w{1,5})[:-](?=\d+[:-])")  # how grep starts a line
 _CLAUSE_END = re.compile(r"(?<=[.;:!?]) |, (?=[a-z]+ )| && | \| | — ")
@@ -115,7 +117,10 @@ def _line_with(name: str, source: _Source) -> Line | None:
         start, end = source.text.rfind("\n", 0, position) + 1, source.text.find("\n", position)
         end = len(source.text) if end < 0 else end
         if end - start > _LONGEST_LINE + 60:  # a paragraph or a chain of commands: take its sentence or its link
-            before, after = source.text[max(start, position - 200) : position], source.text[position : min(end, position + 200)]
+            before, after = (
+                source.text[max(start, position - 200) : position],
+                source.text[position : min(end, position + 200)],
+            )
             start, end = position - len(_CLAUSE_END.split(before)[-1]), position + len(_CLAUSE_END.split(after)[0])
         text, label, in_file, number = source.text[start:end], source.label, source.in_file, 0
         if not in_file and (grepped := _FOUND_IN.match(text)):

@@ -34,7 +34,9 @@ class Archive:
         self._saved = None
         if record.turn > self._turn:
             self._turn = record.turn
-            speaker = "the user" if isinstance(record, r.Said) else "a report" if isinstance(record, r.Report) else "Claude"
+            speaker = (
+                "the user" if isinstance(record, r.Said) else "a report" if isinstance(record, r.Report) else "Claude"
+            )
             text = f"## Turn {record.turn}: {speaker}\n\n{text}"
         data = (text + "\n\n").encode(errors="replace")
         try:

@@ -27,7 +27,9 @@ class Sizes(NamedTuple):
 
 
 class Desk:
-    def __init__(self, redacting: bool, sizes: Callable[[str], Sizes], say: Callable[[str], None], journal: Journal) -> None:
+    def __init__(
+        self, redacting: bool, sizes: Callable[[str], Sizes], say: Callable[[str], None], journal: Journal
+    ) -> None:
         self.clean = cleaner(redacting)
         self.conversation: Conversation | None = None
         self.project = Path.cwd()
@@ -56,7 +58,9 @@ class Desk:
             self.archive = self.conversation.save(self._overflow)
         except OSError as error:
             self._journal.log("save_failed", cause=cause(error))
-            self._say(f"The conversation could not be saved ({cause(error)}), so it is left to Claude Code's compaction.")
+            self._say(
+                f"The conversation could not be saved ({cause(error)}), so it is left to Claude Code's compaction."
+            )
             return None
         self._journal.log("saved", path=str(self.archive))
         self._mention(self._overflow.trouble)

@@ -1,9 +1,9 @@
 """A handoff, as one state machine: stop at the end of a tool batch, save, shed, see that it took, and go on.
 
-    working ─► stopping ─► restarting ─► working
-       │           ├─────► compacting ─► working
-       │           └─────► asking
-       └─► squeezing ─► working          (compacted within the turn)
+working ─► stopping ─► restarting ─► working
+   │           ├─────► compacting ─► working
+   │           └─────► asking
+   └─► squeezing ─► working          (compacted within the turn)
 """
 
 from collections.abc import Callable

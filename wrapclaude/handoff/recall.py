@@ -3,14 +3,15 @@
 import heapq
 import math
 import re
-from bisect import bisect_right
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from wrapclaude.text import printable
 
 _BLOCK = 2048  # bytes: the unit that is scored
+_OVERLAP = 100  # so that a word on the edge of a block is whole in one
 _WINDOW = 4 << 20  # read at a time, so that memory does not grow with an archive
 _CANDIDATES = 200
 _SHOWN_CHARS = 500
@@ -41,11 +42,14 @@ def search(paths: list[Path], query: str, most: int) -> list[Passage]:
     for path in paths:
         blocks += path.stat().st_size // _BLOCK + 1
         hits += _scan(path, needles)
-    rarity = [math.log(1 + blocks / (1 + sum(hit.counts[n] > 0 for hit in hits))) for n in range(len(terms))]
+    alike = Counter(hit.counts for hit in hits)
+    rarity = [
+        math.log(1 + blocks / (1 + sum(alike[counts] for counts in alike if counts[n]))) for n in range(len(terms))
+    ]
     scores = {
         counts: sum(weight * count * 2.2 / (count + 1.2) for weight, count in zip(rarity, counts, strict=True))
         * (sum(map(bool, counts)) / len(terms))
-        for counts in {hit.counts for hit in hits}
+        for counts in alike
     }
     best = heapq.nlargest(_CANDIDATES, reversed(hits), key=lambda hit: scores[hit.counts])
     passages = sorted((_passage(hit, scores[hit.counts], terms) for hit in best), key=lambda passage: -passage.score)
@@ -59,21 +63,12 @@ def _scan(path: Path, needles: list[bytes]) -> list[_Hit]:
         while data := file.read(_WINDOW) + file.readline(_WINDOW):
             folded = data.lower() if all(needle.isascii() for needle in needles) else _lowered(data)
             turns = [found.start() for found in re.finditer(_HEADING, data)]
-            found_in: dict[int, Counter[int]] = {}
-            for number, needle in enumerate(needles):
-                position = folded.find(needle)
-                while position >= 0:
-                    # Blocks are counted from the start of a turn, so none spans two.
-                    index = bisect_right(turns, position)
-                    block = position - (position - (turns[index - 1] if index else 0)) % _BLOCK
-                    end = min(block + _BLOCK, turns[index] if index < len(turns) else len(data))
-                    found_in.setdefault(block, Counter())[number] = max(1, min(5, folded.count(needle, position, end)))
-                    position = folded.find(needle, max(end, position + 1))
-            for block in sorted(found_in):
-                index = bisect_right(turns, block)
-                own = data[turns[index - 1] : turns[index - 1] + 50] if index else heading
-                hits.append(_Hit(path, start + block, own, tuple(found_in[block][n] for n in range(len(needles)))))
-            heading = data[turns[-1] : turns[-1] + 50] if turns else heading
+            for begin, end in pairwise([0, *turns, len(data)]):
+                heading = data[begin : begin + 50] if data.startswith(_HEADING, begin) else heading
+                for block in range(begin, end, _BLOCK):  # from the start of a turn, so that none spans two
+                    counts = tuple(map(folded[block : min(end, block + _BLOCK + _OVERLAP)].count, needles))
+                    if any(counts):
+                        hits.append(_Hit(path, start + block, heading, counts))
             start += len(data)
     return hits
 
@@ -87,7 +82,7 @@ def _lowered(data: bytes) -> bytes:
 def _passage(hit: _Hit, score: float, terms: list[str]) -> Passage:
     with hit.path.open("rb") as file:
         file.seek(hit.offset)
-        block = file.read(_BLOCK + 200)
+        block = file.read(_BLOCK + _OVERLAP)
     body = block.split(b"\n", 2)[-1] if block.startswith(_HEADING) else block
     text = printable(body.partition(_HEADING)[0].decode(errors="ignore"))
     lowered = text.lower()

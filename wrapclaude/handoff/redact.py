@@ -17,8 +17,8 @@ _TOKENS = {
     **{b"gh%c_" % kind: r"gh[pousr]_[A-Za-z0-9]{30,}" for kind in b"pousr"},
     b"github_pat_": r"github_pat_\w{30,}",
     b"glpat-": r"glpat-[\w-]{20,}",
-    b"xox": r"xox[abeprs]-[\w-]{10,}",
-    b"xapp-": r"xapp-\d-[\w-]{10,}",
+    b"xox": r"xox[abeprs]-[\w-]{15,}",
+    b"xapp-": r"xapp-\d-[\w-]{15,}",
     b"akia": r"AKIA[0-9A-Z]{16}\b",
     b"asia": r"ASIA[0-9A-Z]{16}\b",
     b"aiza": r"AIza[\w-]{30,}",
@@ -35,8 +35,7 @@ _TOKENS = {
 }
 # What stands before a token: anything but a word, so that `task-...` is no `sk-...`. An escaped newline is no word.
 _EDGE = r"(?:(?<![A-Za-z0-9-])|(?<=\\[nt])|(?<=\b[sr])(?=k_))"
-_PATTERNS = {
-    **{cue: f"{_EDGE}({pattern})" for cue, pattern in _TOKENS.items()},
+_IN_CONTEXT = {
     b"://": r"://[^\s/:@\"'<>]{0,100}:(?![$<{%*]|\d{1,5}[/?,\"'])([^\s/\"'<>\[\\]{1,200})@[\w\[.-]",
     b"hooks.slack.com/": r"hooks\.slack\.com/services/(T\w+/B\w+/\w{16,})",
     b"bearer ": r"(?i:bearer) (?=[\w.~+/-]{0,200}\d)([\w.~+/-]{16,}=*)",
@@ -48,6 +47,8 @@ _PATTERNS = {
         r"(?:(?:\s|\\[nr]|\d{1,6}[→\t]){0,40}+[A-Za-z0-9+/=]{1,15}+(?=[\s\\][\s\S]{0,20}-----END))?)"
     ),
 }
+_WORD_BYTES = bytes(b"x"[0] if chr(byte).isalnum() or chr(byte) in "_.-" else b" "[0] for byte in range(256))
+_SHORTEST_TOKEN = b"x" * 20
 _COMPILED: dict[bytes, re.Pattern[str]] = {}
 
 _NAME_CUES = (b"passw", b"passphrase", b"_pass", b"_pwd", b"secret", b"token", b"key", b"credential")
@@ -66,7 +67,9 @@ _PLACEHOLDER = re.compile(
     re.I,
 )
 _CALL_OR_CONSTANT = re.compile(r"[A-Za-z_][A-Za-z_.]*[(\[]|[A-Z]+(?:_[A-Z]+)+\W?$")
-_EXPRESSION = re.compile(r"[A-Za-z_&][\w.:]*(?:[(\[<)}].*|[,;])|[A-Za-z_]\w*(?:\.[A-Za-z_]\w{0,15})+|[a-z]+\d{0,3}(?:_[a-z]*\d{0,3})+")
+_EXPRESSION = re.compile(
+    r"[A-Za-z_&][\w.:]*(?:[(\[<)}].*|[,;])|[A-Za-z_]\w*(?:\.[A-Za-z_]\w{0,15})+|[a-z]+\d{0,3}(?:_[a-z]*\d{0,3})+"
+)
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{16,}")
 _MIXED = re.compile(r"(?=.*[\d!@#$%^&*])(?=.*[A-Za-z])\S{6,}")
 
@@ -75,7 +78,10 @@ def redact(text: str) -> str:
     if len(text) < 10:
         return text
     folded = text.encode("ascii", "replace").lower()  # one byte a character, so positions carry over
-    spans = [span for cue in _PATTERNS if cue in folded for span in _at_each(cue, folded, _matcher(cue, text))]
+    long_words = _long_words(folded)
+    cues = [cue for cue in _TOKENS if cue in long_words] if long_words else []
+    cues += [cue for cue in _IN_CONTEXT if cue in folded]
+    spans = [span for cue in cues for span in _at_each(cue, folded, _matcher(cue, text))]
     if b"=" in folded or b":" in folded:
         for cue in _NAME_CUES:
             if cue in folded:
@@ -90,6 +96,17 @@ def redact(text: str) -> str:
     return "".join(kept) + text[position:]
 
 
+def _long_words(folded: bytes) -> bytes:
+    """The few words that are long enough to be a token, so that its many cues are not sought in all the text."""
+    marked, words = folded.translate(_WORD_BYTES) + b" ", []
+    start = marked.find(_SHORTEST_TOKEN)
+    while start >= 0:
+        end = marked.find(b" ", start)
+        words.append(folded[start:end])
+        start = marked.find(_SHORTEST_TOKEN, end)
+    return b" ".join(words)
+
+
 def _at_each(cue: bytes, folded: bytes, secret_at: Callable[[int], Span | None]) -> Iterator[Span]:
     position = folded.find(cue)
     while position >= 0:
@@ -100,7 +117,7 @@ def _at_each(cue: bytes, folded: bytes, secret_at: Callable[[int], Span | None])
 
 def _matcher(cue: bytes, text: str) -> Callable[[int], Span | None]:
     if cue not in _COMPILED:
-        _COMPILED[cue] = re.compile(_PATTERNS[cue])
+        _COMPILED[cue] = re.compile(_IN_CONTEXT.get(cue) or f"{_EDGE}({_TOKENS[cue]})")
     match = _COMPILED[cue].match
     return lambda position: found.span(1) if (found := match(text, position)) else None
 

@@ -11,7 +11,9 @@ from wrapclaude.handoff.quoting import code, inline, quoted, users
 from wrapclaude.text import plural
 
 WHOLE_PROMPT = 2400  # a longer one is a paste
-_RULE = re.compile(r"\b(?:never|always|don'?t|do not|must|only|avoid|make sure|remember|prefer|from now on|rule)\b", re.I)
+_RULE = re.compile(
+    r"\b(?:never|always|don'?t|do not|must|only|avoid|make sure|remember|prefer|from now on|rule)\b", re.I
+)
 _HOW = {"prompt": "", "queued": ", while Claude worked", "command": ", a command", "shell": ", a shell command"}
 _STATUS = {
     "answered": "Claude answered this and ended its turn. Do not start it again.",
@@ -67,14 +69,20 @@ def state(digest: Digest) -> Section:
     where = [f"- Directory: {inline(digest.directory, 400)}"] if digest.directory else []
     if digest.directory != digest.project:
         where += [f"- The session started in {inline(digest.project, 400)}, and a new shell starts there: `cd` again."]
-    where += [f"- Worktree: {inline(git.root, 400)}, of {inline(git.worktree_of, 400)}"] if git and git.worktree_of else []
+    where += (
+        [f"- Worktree: {inline(git.root, 400)}, of {inline(git.worktree_of, 400)}"] if git and git.worktree_of else []
+    )
     where += [f"- Branch: {code(digest.branch)}"] if digest.branch else []
     where += ["- Nothing is uncommitted."] if git and not git.uncommitted else []
     items = [Item({"essential": line}, 7) for line in where]
-    items += [Item({"urgent": f"- Skills in use: {inline(', '.join(digest.skills[-8:]), 300)}"}, 5)] if digest.skills else []
+    items += (
+        [Item({"urgent": f"- Skills in use: {inline(', '.join(digest.skills[-8:]), 300)}"}, 5)] if digest.skills else []
+    )
     for job in digest.running:
         line = f"- {'Agent' if job.agent else 'Job'} {inline(job.id)}, turn {job.turn}: {code(job.what)}"
-        items += [Item({"urgent": line}, 6 + job.turn / 1e9, "Started in the background, and not yet reported as ended:")]
+        items += [
+            Item({"urgent": line}, 6 + job.turn / 1e9, "Started in the background, and not yet reported as ended:")
+        ]
     for task in digest.tasks:
         number = "" if task.id.startswith("todo") else f"#{inline(task.id)} "
         line = f"- {number}[{inline(task.status)}] {inline(task.subject)}"
@@ -108,7 +116,9 @@ def decisions(digest: Digest) -> Section:
     if digest.earlier_summary:
         head = "Claude Code's summary of what came before these records:\n"
         sizes = {"plan": 2500, "pastes": 5000}
-        items.append(Item({step: head + quoted(digest.earlier_summary, size, "the archive") for step, size in sizes.items()}))
+        items.append(
+            Item({step: head + quoted(digest.earlier_summary, size, "the archive") for step, size in sizes.items()})
+        )
     for statement in digest.statements:
         line = f"| ({statement.turn}) {inline(statement.text, 320)}"
         priority = statement.turn + 120 * statement.strong
@@ -157,7 +167,9 @@ def unread(record: r.Said | r.Result | r.Report, most: int | None) -> str:
     if isinstance(record, r.Report):
         source = inline(record.source, 120)
     else:
-        source = f"{'error from' if record.failed else 'result of'} {inline(record.call.tool)} {code(record.call.subject)}"
+        source = (
+            f"{'error from' if record.failed else 'result of'} {inline(record.call.tool)} {code(record.call.subject)}"
+        )
     return f"Turn {record.turn}, not read yet: {source}\n{quoted(record.text or '(empty)', most, where)}"
 
 

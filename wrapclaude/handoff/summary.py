@@ -56,7 +56,9 @@ def closing(archive: Path | None, transcript: Path, forked: bool = False) -> str
 
 def _carried(unread: list[r.Said | r.Result | r.Report], chars: int) -> str:
     """The short ones whole, and the long ones with an equal share of what is left."""
-    records = [record for record in unread if not isinstance(record, r.Said) or len(record.text) > sections.WHOLE_PROMPT]
+    records = [
+        record for record in unread if not isinstance(record, r.Said) or len(record.text) > sections.WHOLE_PROMPT
+    ]
     allowed = {}
     for done, record in enumerate(sorted(records, key=lambda record: len(record.text))):
         allowed[id(record)] = max(_LEAST_UNREAD_CHARS, chars // (len(records) - done))

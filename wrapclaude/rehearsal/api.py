@@ -104,14 +104,20 @@ def _stream(message: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "message_start", {"message": message | {"content": [], "stop_reason": None}}
     for index, block in enumerate(message["content"]):
         if "input" in block:
-            empty, delta = block | {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+            empty, delta = (
+                block | {"input": {}},
+                {"type": "input_json_delta", "partial_json": json.dumps(block["input"])},
+            )
         else:
             kind = block["type"]  # text or thinking
             empty, delta = block | {kind: ""}, {"type": f"{kind}_delta", kind: block[kind]}
         yield "content_block_start", {"index": index, "content_block": empty}
         yield "content_block_delta", {"index": index, "delta": delta}
         if "signature" in block:
-            yield "content_block_delta", {"index": index, "delta": {"type": "signature_delta", "signature": block["signature"]}}
+            yield (
+                "content_block_delta",
+                {"index": index, "delta": {"type": "signature_delta", "signature": block["signature"]}},
+            )
         yield "content_block_stop", {"index": index}
     yield "message_delta", {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]}
     yield "message_stop", {}

@@ -32,7 +32,9 @@ class Play:
         self.stage = stage = Stage(claude)
         self._pace = pace
         stage.policy.write_text(f"link: {link}\n")
-        stage.script.append([tool("Write", file_path=str(stage.project / "audit.md"), content="# Audit of the shards\n")])
+        stage.script.append(
+            [tool("Write", file_path=str(stage.project / "audit.md"), content="# Audit of the shards\n")]
+        )
         for number in range(1, _SHARDS + 1):
             (stage.project / f"shard-{number}.txt").write_text(filler(_SHARD_TOKENS // 4, number))
             stage.script.append(self._step(number))
@@ -46,7 +48,11 @@ class Play:
             findings = str(self.stage.project / f"findings-{number}.txt")
             return [
                 tool("Read", file_path=str(self.stage.project / f"shard-{number}.txt")),
-                tool("Write", file_path=findings, content=f"Findings for shard {number}\n{filler(_SHARD_TOKENS * 9 // 10, number)}"),
+                tool(
+                    "Write",
+                    file_path=findings,
+                    content=f"Findings for shard {number}\n{filler(_SHARD_TOKENS * 9 // 10, number)}",
+                ),
             ]
 
         return step
@@ -88,7 +94,9 @@ class Play:
         sheds = stage.sheds()
         for before, after in sheds:
             where = "the same session" if before.session == after.session else "a new session"
-            events.append(f"handoff from {before.tokens:,} to {after.tokens:,} tokens, in {where}, in {after.at - before.at - self._pace:.2f} s")
+            events.append(
+                f"handoff from {before.tokens:,} to {after.tokens:,} tokens, in {where}, in {after.at - before.at - self._pace:.2f} s"
+            )
         seen = sheds[0][1].seen if sheds else ""
         checks = {
             "claude made no request": stage.requests(),
@@ -99,7 +107,9 @@ class Play:
         }
         events += [f"all {_SHARDS} shards audited"] * bool(checks["the task was not finished"])
         link = next((line["link"] for line in log if line["event"] == "session"), "no")
-        summary = seen[seen.find("# Where this work stands") :].partition("</system-reminder>")[0] if TASK in seen else ""
+        summary = (
+            seen[seen.find("# Where this work stands") :].partition("</system-reminder>")[0] if TASK in seen else ""
+        )
         return Outcome(link, events, [failure for failure, holds in checks.items() if not holds], summary)
 
 

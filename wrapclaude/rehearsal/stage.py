@@ -41,7 +41,9 @@ class Stage:
             "main": self.next_in_script,
             "title": lambda _: [text('{"title": "Rehearsal"}')],
             "compaction": lambda _: [text("<summary>Claude Code's own summary.</summary>")],
-            "note": lambda _: [text("<handoff-note>Read one shard at a time, since all at once do not fit.</handoff-note>")],
+            "note": lambda _: [
+                text("<handoff-note>Read one shard at a time, since all at once do not fit.</handoff-note>")
+            ],
             "subagent": lambda _: [text("Nothing found.")],
         }
         self.api = ScriptedApi(lambda request: self.replies[request.kind](request), window)

@@ -31,7 +31,9 @@ class Runner(ABC):
     def __init__(self, interactive: bool) -> None:
         self.draws = interactive and os.isatty(1)
         self.child: subprocess.Popen[bytes] | None = None
-        self.cues: dict[re.Pattern[bytes], Callable[[], None]] = {}  # words to watch the output for, where it can be seen
+        self.cues: dict[
+            re.Pattern[bytes], Callable[[], None]
+        ] = {}  # words to watch the output for, where it can be seen
         self._successor: Callable[[], Launch] | None = None
         self.told_to_end = False
 

@@ -188,8 +188,8 @@ export function register(on) {
     return reply
   })
 
-  on("session.append", async ($, e, next) => {
-    if (e.agentId || !address || !e.message.role) return next(e)
+  on("session.append", { message: { role: ["user", "assistant"] } }, async ($, e, next) => {
+    if (e.agentId || !address) return next(e)
     const row = { ...e, message: { ...e.message, content: e.message.content.map(withoutMedia) } }
     allowance -= JSON.stringify(row).length
     if (allowance >= 0 || e.door === "response" || e.door === "queue") return queue("row", row), next(e)
