@@ -21,7 +21,13 @@ began = time.monotonic()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
-SESSION = "import sys\nfrom wrapclaude.journal import Journal\nJournal().publish()\nprint(flush=True)\nsys.stdin.read()"
+SESSION = """
+import sys
+from wrapclaude.session.journal import Journal
+Journal().publish()
+print(flush=True)
+sys.stdin.read()
+"""
 
 
 def transcript_of(folder, size):

@@ -19,10 +19,10 @@ inside() {
 }
 export OFFLINE=
 
-if [ ! -e "$root/usr/bin/wine" ]; then
+if [ ! -d "$root/usr/lib/wine" ]; then
   command -v debootstrap >/dev/null || { apt-get update -qq && apt-get install -qq -y debootstrap; }
   mirror=$(apt-get indextargets --format '$(REPO_URI)' | grep -v security | grep -m1 '/debian/\?$')
-  debootstrap --variant=minbase trixie "$root" "$mirror" >/dev/null
+  debootstrap --variant=minbase trixie "$root" "$mirror" | tail -n 3
   cp /etc/resolv.conf /etc/hosts "$root/etc/"
   inside apt-get update -qq
   inside apt-get install -qq -y --no-install-recommends wine wine64 bsdutils >/dev/null

@@ -12,10 +12,10 @@ from wrapclaude.errors import UserError, cause, say
 def main() -> NoReturn:
     gc.set_threshold(50_000)  # reading a transcript makes many objects and no cycles
     try:
-        if sys.argv[1:2] == ["ctx"] or (sys.argv[1:2] == ["--wrap-config"] and sys.argv[3:4] == ["ctx"]):
+        at = 1 + 2 * (sys.argv[1:2] == ["--wrap-config"]) + "".join(sys.argv[1:2]).startswith("--wrap-config=")
+        if sys.argv[at : at + 1] == ["ctx"]:
             from wrapclaude import commands
 
-            at = sys.argv.index("ctx")
             status = commands.main(sys.argv[at + 1 :] + sys.argv[1:at])
             gc.freeze()  # or the exit would walk them all
             sys.exit(status)

@@ -8,38 +8,38 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wrapclaude.claude.arguments import Arguments
-from wrapclaude.claude.program import Program, cannot_run
+from wrapclaude.claude.program import FIRST_WITH_MODS, Program, cannot_run
 from wrapclaude.claude.settings import Settings
 from wrapclaude.claude.setup import Choice, Setup, choose
 from wrapclaude.config import layers
 from wrapclaude.errors import UserError, cause, say
+from wrapclaude.processes import end_helpers
 from wrapclaude.terminal.runner import Launch, Runner, for_this_terminal
 
 if TYPE_CHECKING:
     from wrapclaude.claude.server import Links
 
 _QUITTING = (0, 129, 130, 143)  # by itself, or at SIGHUP, SIGINT or SIGTERM
-_UNPROTECTED = "there is no gauge, archive or handoff in this session"
 
 
 def run(program: Program, arguments: Arguments) -> int:
-    version = program.version()
     given = arguments.values("--settings")
-    # Of two --settings the last wins, except in old versions.
-    winner = given[0 if version and version < (2, 1, 287) else -1] if given else None
-    settings = Settings.read(Path.cwd(), winner, arguments.value("--setting-sources"))
+    if len(given) > 1 and (program.version() or FIRST_WITH_MODS) < FIRST_WITH_MODS:
+        given.reverse()  # of two the last wins, except in old versions
+    settings = Settings.read(Path.cwd(), given[-1] if given else None, arguments.value("--setting-sources"))
     loaded = layers.load(Path.cwd(), arguments.policy_file, settings)
+    version = program.version()
     choice = choose(loaded.policy, arguments, settings, program, version)
     runner = for_this_terminal(interactive=not arguments.prints)
-    setup, typed, env = None, arguments.typed, {}
+    setup, typed, env = None, arguments.typed, dict[str, str]()
     try:
         if choice.link != "none":
             setup = Setup(loaded.policy, arguments, settings, program, version)
             typed, env = setup.with_mod() if choice.link == "mod" else setup.with_hooks(arguments)
     except OSError as error:
         choice = Choice("none", f"its files could not be written ({cause(error)})")
-    for line in [f"{choice.why}, so {_UNPROTECTED}."] if choice.link == "none" else loaded.notices * arguments.prints:
-        say(line)
+    if choice.link == "none":
+        say(f"{choice.why}, so there is no gauge, archive or handoff in this session.")
     session = _Session(loaded, setup if choice.link != "none" else None, runner, choice)
     try:
         status = runner.run(Launch([*program.command, *typed], os.environ | env), session.start)
@@ -71,7 +71,7 @@ class _Session:
         assert self._setup
         try:
             from wrapclaude.claude.server import Links
-            from wrapclaude.journal import Journal
+            from wrapclaude.session.journal import Journal
             from wrapclaude.supervisor import Supervisor
 
             journal = Journal()
@@ -97,14 +97,13 @@ class _Session:
             return
         links = self._links
         died = not self._runner.told_to_end and (status < 0 or (interactive and status not in _QUITTING))
-        if links.lock.acquire(timeout=5 if died else 0.2):  # and kept: nothing more is answered
-            if line := links.supervisor.finish(status, died):
-                say(line)
+        end_helpers()
+        locked = links.lock.acquire(timeout=5 if died else 0.2)  # and kept: nothing more is answered
+        if locked and (line := links.supervisor.finish(status, died)):
+            say(line)
         links.supervisor.journal.close()
         if not links.heard and interactive and self._had_a_conversation():
-            say(
-                "Claude Code ran neither our mod nor our hooks, so that session had no protection. Try `wrapclaude ctx doctor`."
-            )
+            say("Claude Code ran neither our mod nor our hooks, so nothing was protected. Try `wrapclaude ctx doctor`.")
 
     def _had_a_conversation(self) -> bool:
         from wrapclaude.claude import sessions

@@ -5,8 +5,50 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+_running: set["subprocess.Popen[bytes]"] = set()
+
+
+@contextmanager
+def helper(argv: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """A process that cannot touch the user's terminal, and is ended with the block or with us."""
+    quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    windowless = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    process: subprocess.Popen[bytes] = subprocess.Popen(
+        argv, **(quiet | options), start_new_session=True, creationflags=windowless
+    )
+    _running.add(process)
+    try:
+        yield process
+    finally:
+        _running.discard(process)
+        end_tree(process)
+
+
+def output_of(argv: list[str], seconds: float, **options: Any) -> str:
+    """Raises OSError or TimeoutExpired. Into a file, since a hung program's child could hold a pipe open."""
+    with TemporaryFile() as output, helper(argv, stdout=output, **options) as process:
+        process.wait(seconds)
+        output.seek(0)
+        return output.read(1 << 20).decode(errors="replace")
+
+
+def end_helpers() -> None:
+    for process in list(_running):
+        end_tree(process)
+
+
+def descends_from(pid: int, ancestor: int) -> bool:
+    import psutil  # kept off the path to launch
+
+    with suppress(psutil.Error):
+        return any(parent.pid == ancestor for parent in psutil.Process(pid).parents())
+    return False
 
 
 def in_shell(command: str) -> list[str]:

@@ -5,6 +5,7 @@ import re
 import threading
 import time
 
+import pytest
 from world import PAST_RED, agent, bash
 
 from wrapclaude.rehearsal.api import Refusal, text, tool
@@ -39,8 +40,8 @@ def test_a_task_three_windows_long_finishes_unattended(every):
 
 def test_a_result_that_was_not_read_crosses_whole(either):
     either.start()
-    either.turn("Go.", either.jump_to(PAST_RED - 6000, bash("cat shard.txt")))
-    [(_, after)] = either.sheds() or [(None, either.requests()[-1])]
+    either.turn("Go.", either.jump_to(PAST_RED - 6000, bash("sleep 0.3; cat shard.txt")))
+    after = either.requests()[-1]
     assert after.session != either.requests()[0].session
     assert all(line in after.seen for line in (either.project / "shard.txt").read_text().splitlines())
 
@@ -54,6 +55,18 @@ def test_compacting_in_place_keeps_the_session_and_the_turn(mod):
     assert before.session == after.session and "> Process every shard." in after.seen
     assert "override=." in mod.requests()[-1].latest
     assert "Where this work stands" not in mod.screen.shown
+
+
+@pytest.mark.parametrize("choice", ["handoff", "snooze"])
+def test_ask_can_be_answered_by_command(either, choice):
+    either.configure("handoff: {strategy: ask}")
+    screen = either.start()
+    either.script = [either.jump_to(PAST_RED)]
+    screen.submit("Go.")
+    screen.expect("Hand off now")
+    screen.submit(f"/ctx {choice}")
+    either.wait(lambda: either.turns_ended)
+    assert (either.requests()[-1].tokens < 60_000) == (choice != "snooze")
 
 
 def test_ask_stops_and_waits_for_a_choice(mod):
@@ -86,6 +99,7 @@ def test_the_users_own_compact_stays_claude_codes(either):
     asked = either.requests("compaction")[0].latest
     assert "mind the keys" in asked and "Keep, word for word" in asked
     assert "Remember the blue key." in either.archived()
+    assert json.loads(either.ctx("summary", "--json").stdout)["request"]["text"] == "Remember the blue key."
 
 
 def test_warnings_come_once_each_and_orange_saves(every):
@@ -212,6 +226,7 @@ def test_handoff_command_starts_a_new_session_on_its_goal(every):
     first, second = every.requests()
     assert first.session != second.session
     assert "> write the docs" in second.seen and "> Never touch production." in second.seen
+    assert "> write the docs" in every.ctx("summary").stdout
 
 
 def test_quitting_straight_after_a_handoff_loses_nothing(either):
@@ -326,7 +341,7 @@ def test_the_users_settings_hooks_and_status_line_still_apply(every):
 
 def test_a_relaunch_has_the_current_mode_and_does_not_replay_the_first_prompt(without_mods):
     world, session = without_mods, "11111111-2222-4333-8444-555555555555"
-    world.arguments[3] = "acceptEdits"
+    world.arguments[3], world.allowed = "acceptEdits", "Bash"
     (extra := world.home / "extra").mkdir()
     screen = world.start("--session-id", session, "--", "The first prompt.")
     world.wait(lambda: world.turns_ended)
@@ -343,7 +358,40 @@ def test_a_relaunch_has_the_current_mode_and_does_not_replay_the_first_prompt(wi
     assert world.requests()[-1].tokens < 60_000
     screen.expect("plan mode on")
     assert session not in argv and not any("The first prompt" in word or "Where this work" in word for word in argv)
-    assert world.is_old or f"--add-dir={extra}" in argv  # 2.1.63 overwrites its command line
+    (extra / "outside.txt").write_text("readable with no prompt")
+    world.turn("Read it.", [tool("Read", file_path=str(extra / "outside.txt"))])
+    assert "readable with no prompt" in world.requests()[-1].latest
+
+
+def test_keys_typed_during_a_relaunch_reach_the_new_input_box(without_mods):
+    world = without_mods
+    screen = world.start()
+    world.script = [world.jump_to(PAST_RED)]
+    screen.submit("Go.")
+    assert screen.until(lambda: world.log("restart"))
+    for key in "typed across the gap, slowly":
+        screen.send(key)
+        screen.pump(0.08)
+    world.wait(lambda: world.turns_ended)
+    screen.expect("typed across the gap, slowly")
+    assert "across" not in world.requests()[-1].seen and world.requests()[-1].tokens < 60_000
+
+
+def test_compact_command_and_an_open_picker_at_red(mod):
+    screen = mod.start()
+    mod.turn("Never touch production.", mod.jump_to(90_000))
+    screen.submit("/ctx compact")
+    screen.expect(r"1\d% of 167k")
+    mod.script = [mod.jump_to(PAST_RED, bash("sleep 3"))]
+    screen.submit("Go.")
+    screen.until(lambda: len(mod.requests()) == 3)
+    screen.submit("/model")
+    screen.expect("Select model")
+    screen.pump(5)
+    assert "Select model" in screen.shown
+    screen.send("\x1b")
+    mod.wait(lambda: mod.turns_ended == 2)
+    assert "> Never touch production." in mod.requests()[-1].seen and mod.requests()[-1].tokens < 60_000
 
 
 def test_no_relaunch_over_a_background_job(without_mods):

@@ -17,7 +17,8 @@ import json, sys
 for line in sys.stdin:
     asked = json.loads(line)
     result = {
-        "initialize": {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}},
+        "initialize": {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}},
+                       "serverInfo": {"name": "s", "version": "1"}},
         "tools/list": {"tools": [{"name": "dump", "description": "d", "inputSchema": {"type": "object"}}]},
     }.get(asked["method"], {})
     if asked["method"] == "tools/call":

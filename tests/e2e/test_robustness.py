@@ -80,8 +80,9 @@ def test_a_fault_in_the_summary_leaves_it_to_claude_code(every):
 @pytest.mark.parametrize("stage", ["stop", "restart", "shed"])
 def test_a_kill_at_each_stage_of_a_handoff_can_be_resumed_from(either, victim, stage):
     with_fault(either, (
-        "from wrapclaude.journal import Journal\nlog = Journal.log\n"
-        f"Journal.log = lambda self, event, **fields: (log(self, event, **fields), time.sleep(1.5 * (event == '{stage}')))"
+        "from wrapclaude.session.journal import Journal\nlog = Journal.log\n"
+        f"Journal.log = lambda self, event, **fields: (log(self, event, **fields), time.sleep(1.5 * (event == "
+        f"'{stage}')))"
     ))  # fmt: skip
     screen = either.start()
     either.script = [either.jump_to(PAST_RED), [bash("sleep 30")]]
@@ -91,7 +92,7 @@ def test_a_kill_at_each_stage_of_a_handoff_can_be_resumed_from(either, victim, s
     processes[1].kill() if victim == "claude" else processes[0].terminate()
     assert screen.exit_status() in (137, 143)
     assert not any(process.is_running() for process in processes) and "Never touch production." in either.archived()
-    either.script, either.command = [], either.command[:1] + ["-m", "wrapclaude"]
+    either.script, either.command = [], [either.command[0], "-m", "wrapclaude"]
     hint = re.search(r"wrapclaude --resume ([\w-]+)", screen.raw.decode(errors="replace"))
     either.start(*(["--resume", hint[1]] if hint else ["--continue"]))
     either.turn("Where were we?")

@@ -21,7 +21,8 @@ def claude(project, home):
 
     def write(code):
         (path := home / "bin/claude").parent.mkdir(exist_ok=True)
-        opening = "import hashlib, json, os, signal, sys, time, tty\nif sys.argv[1:] == ['--version']: sys.exit(print('2.1.358'))"
+        opening = "import hashlib, json, os, signal, sys, time, tty\n"
+        opening += "if sys.argv[1:] == ['--version']: sys.exit(print('2.1.358'))"
         path.write_text(f"#!{sys.executable}\n{opening}\n{code}\n")
         path.chmod(0o755)
         return {
@@ -92,8 +93,10 @@ def test_a_1_mb_paste_and_a_flood_pass_exactly_and_drain_at_exit(claude, start):
     paste, flood = random.Random(1).randbytes(1 << 20), random.Random(2).randbytes(8 << 20).replace(b"\x1b", b"")
     screen = start(claude(
         "import random, threading\ntty.setraw(0); os.write(1, b'ready')\n"
-        "flood = threading.Thread(target=sys.stdout.buffer.write, args=[random.Random(2).randbytes(8 << 20).replace(b'\\x1b', b'')])\n"
-        "first = sys.stdin.buffer.read(1); flood.start(); got = first + sys.stdin.buffer.read((1 << 20) - 1); flood.join()\n"
+        "flood = threading.Thread(target=sys.stdout.buffer.write, args=[random.Random(2).randbytes(8 << "
+        "20).replace(b'\\x1b', b'')])\n"
+        "first = sys.stdin.buffer.read(1); flood.start(); got = first + sys.stdin.buffer.read((1 << 20) - 1); "
+        "flood.join()\n"
         "sys.stdout.buffer.write(hashlib.sha256(got).hexdigest().encode())"
     ), draws=False)  # fmt: skip
     assert screen.until(lambda: b"ready" in screen.raw)

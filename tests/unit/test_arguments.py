@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from wrapclaude.claude import program
 from wrapclaude.claude.arguments import Arguments
-from wrapclaude.claude.relaunch import Surroundings
+from wrapclaude.claude.hooks.surroundings import Surroundings
 from wrapclaude.claude.settings import Settings
 from wrapclaude.claude.setup import Setup, choose
 from wrapclaude.config import layers
@@ -32,7 +32,8 @@ def test_our_flag_is_text_as_a_value_or_after_two_dashes():
 
 @pytest.mark.parametrize(
     ("argv", "session"),
-    [("", True), ("fix", True), ("--model mcp", True), ("-p doctor", True), ("-- mcp", True), ("mcp list", False), ("--verbose mcp", False),
+    [("", True), ("fix", True), ("--model mcp", True), ("-p doctor", True), ("-- mcp", True),
+     ("mcp list", False), ("--verbose mcp", False),
      ("attach 7", False), ("--help", False), ("-v", False), ("--bg go", False)],
 )  # fmt: skip
 def test_what_starts_a_session(argv, session):
@@ -54,11 +55,9 @@ def test_a_relaunch_never_has_a_wider_mode_than_the_user_last_had(project):
     setup = Setup(
         layers.load(project).policy, arguments, Settings.read(project), program.Program(project, ["claude"]), None
     )
-    around = Surroundings(setup)
-    around.note(
-        {"cwd": str(project), "model": "claude-opus", "permission_mode": "bypassPermissions"}, first_of_session=True
-    )
-    around.note({"model": "claude-haiku", "permission_mode": "plan"}, first_of_session=False)
+    around = Surroundings(setup, print)
+    around.note({"model": "claude-opus", "permission_mode": "bypassPermissions"})
+    around.note({"model": "claude-haiku", "permission_mode": "plan"})
     launch = around.launch("carry on", 1, "first-session")
     setup.close()
     expected = "--allow-dangerously-skip-permissions --permission-mode plan --model claude-haiku -- carry on"

@@ -13,7 +13,7 @@ from transcripts import Transcript
 from wrapclaude.config import layers
 from wrapclaude.context import events as e
 from wrapclaude.context import records as r
-from wrapclaude.journal import Journal
+from wrapclaude.session.journal import Journal
 from wrapclaude.supervisor import Supervisor
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, sh, or a folder that can be deleted in use")
@@ -22,7 +22,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, sh, or 
 class Bench:
     """A supervisor, with this as its link."""
 
-    name = "bench"
+    name, headless = "bench", False
 
     def __init__(self, home, project):
         self.home, self.project, self.notices = home, project, []
@@ -69,7 +69,7 @@ def test_a_full_disk(bench, monkeypatch, project):
     assert bench.reach_red() == []
     assert bench.emit(e.Compacting(by_user=False, replaceable=True))[0].summary == ""
     assert len(bench.troubles()) == 1 and "No space left" in bench.troubles()[0]
-    assert bench.emit(e.Arriving("Read", "word " * 100_000)) == []
+    assert bench.emit(e.Arriving("word " * 100_000)) == []
     assert [path.name for path in (project / ".claude/overflow").iterdir()] == [".gitignore"]
 
 
@@ -136,7 +136,7 @@ def test_a_transcript_that_is_spoilt_after_it_was_read(bench, project, content):
         "handoff.summary.build",
         "handoff.archive.Archive.save",
         "context.meter.Meter.due",
-        "offers.Offers.review",
+        "session.offers.Offers.review",
         "handoff.git.checkout",
         "context.meter.Meter.line",
     ],
@@ -155,7 +155,7 @@ def test_the_log_has_no_conversation_text(bench, home):
         e.Prompted("PRIVATE", True),
         e.Command("handoff", "PRIVATE"),
         e.NoteArrived("PRIVATE", 1),
-        e.Arriving("Read", "PRIVATE " * 99_000),
+        e.Arriving("PRIVATE " * 99_000),
     )
     bench.reach_red()
     [log] = (path.read_text("utf-8") for path in home.rglob("logs/*"))

@@ -7,22 +7,21 @@ from wrapclaude.context import events as e
 from wrapclaude.handoff.machine import Handoff, Wish
 
 ABILITIES = st.builds(
-    e.Abilities,
-    restart=st.booleans(),
-    compact=st.booleans(),
-    squeeze=st.booleans(),
-    queued=st.booleans(),
-    headless=st.booleans(),
+    e.Abilities, restart=st.booleans(), compact=st.booleans(), squeeze=st.booleans(), queued=st.booleans()
 )
 
 
 class Session(RuleBasedStateMachine):
-    @initialize(strategy=st.sampled_from(["restart", "compact", "ask", "off"]), can=ABILITIES)
-    def start(self, strategy, can):
-        self.handoff, self.can = Handoff(strategy, "go on", self, lambda: self.can), can
+    @initialize(strategy=st.sampled_from(["restart", "compact", "ask", "off"]), can=ABILITIES, headless=st.booleans())
+    def start(self, strategy, can, headless):
+        self.handoff, self.can = Handoff(strategy, "go on", self, self, print), can
+        self.headless = headless
         self.disk_works, self.saved, self.running, self.stopping, self.red = True, False, False, False, False
         self.unfinished = self.refused = False
         self.shedding, self.prompts, self.fruitless = None, [], 0
+
+    def abilities(self):
+        return self.can
 
     def save(self):
         self.saved = self.saved or self.disk_works

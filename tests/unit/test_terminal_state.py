@@ -8,7 +8,8 @@ from wrapclaude.terminal.keys import Keys
 from wrapclaude.terminal.modes import Modes
 
 SEQUENCES = st.sampled_from([
-    b"\x1b[?1049h", b"\x1b[?1049l", b"\x1b[?1000;1006h", b"\x1b[?1006l", b"\x1b[?25l", b"\x1b[?25h", b"\x1b[>5u", b"\x1b[<u",
+    b"\x1b[?1049h", b"\x1b[?1049l", b"\x1b[?1000;1006h", b"\x1b[?1006l", b"\x1b[?25l", b"\x1b[?25h", b"\x1b[>5u",
+    b"\x1b[<u",
     b"\x1b[<2u", b"\x1b[>4;2m", b"\x1b[>4m", b"\x1b[?", b"\x1b", b"\x1b[?;h", b"\x1b[31m",
 ])  # fmt: skip
 OUTPUT = st.lists(SEQUENCES | st.binary(max_size=6)).map(b"".join)

@@ -66,7 +66,8 @@ def test_an_unannounced_switch_is_told_from_the_work_on_it(t, ctx):
         "The Kubernetes ingress serves plain HTTP. Terminate TLS at the load balancer with a renewed certificate."
     )
     t.reply(
-        "I will inspect cert_manager and the ingress_class annotation in values.yaml, then helm_release and cluster_issuer."
+        "I will inspect cert_manager and the ingress_class annotation in values.yaml, then helm_release and "
+        "cluster_issuer."
     )
     t.edit("deploy/ingress.yaml")
     assert [offer["uuid"] for offer in offers(ctx, t)] == [row]

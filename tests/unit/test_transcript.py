@@ -151,11 +151,14 @@ def test_pieces_are_what_the_pattern_would_count(text):
 
 
 WORDS = st.sampled_from([
-    "user", "assistant", "attachment", "system", "progress", "text", "tool_use", "tool_result", "queued_command", "Edit", "Bash",
-    "TodoWrite", "AskUserQuestion", "Agent", "ExitPlanMode", "TaskUpdate", "compact_boundary", "<task-notification>", "<command-name>", REJECTED,
+    "user", "assistant", "attachment", "system", "progress", "text", "tool_use", "tool_result", "queued_command",
+    "Edit", "Bash",
+    "TodoWrite", "AskUserQuestion", "Agent", "ExitPlanMode", "TaskUpdate", "compact_boundary", "<task-notification>",
+    "<command-name>", REJECTED,
 ])  # fmt: skip
 KEYS = st.sampled_from([
-    "type", "id", "tool_use_id", "name", "input", "content", "text", "prompt", "todos", "edits", "file_path", "command", "answers",
+    "type", "id", "tool_use_id", "name", "input", "content", "text", "prompt", "todos", "edits", "file_path",
+    "command", "answers",
     "usage", "iterations", "input_tokens", "is_error", "kind", "origin", "message", "thinking",
 ])  # fmt: skip
 VALUES = st.recursive(

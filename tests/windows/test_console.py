@@ -5,12 +5,14 @@ import json
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import psutil
 import pytest
 
-from wrapclaude import files, threshold_hooks
+from wrapclaude import files
 from wrapclaude.config.schema import Hook
+from wrapclaude.session import threshold_hooks
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
 RUNNER = """
@@ -28,7 +30,8 @@ def wrapped(code, *arguments, **more):
 def test_arguments_and_the_exit_code_are_kept(status):
     typed = ["a b", 'say "x" & y', "C:\\café\\", ""]
     process = wrapped(
-        f"import ctypes, json, sys; print(json.dumps(sys.argv[1:]), flush=True); ctypes.windll.kernel32.ExitProcess(ctypes.c_uint({status}))",
+        f"import ctypes, json, sys; print(json.dumps(sys.argv[1:]), flush=True); "
+        f"ctypes.windll.kernel32.ExitProcess(ctypes.c_uint({status}))",
         *typed,
     )
     assert json.loads(process.communicate()[0]) == typed and process.returncode == status
@@ -47,7 +50,7 @@ def test_the_code_page_and_the_console_mode_are_restored():
         pytest.skip("there is no console")
     import msvcrt
 
-    with open("CONIN$", "r+b", buffering=0) as console:
+    with Path("CONIN$").open("r+b", buffering=0) as console:
 
         def state():
             mode = ctypes.c_uint()
@@ -55,7 +58,8 @@ def test_the_code_page_and_the_console_mode_are_restored():
             return kernel.GetConsoleOutputCP(), mode.value
 
         before = state()
-        spoil = "import ctypes, msvcrt; k = ctypes.windll.kernel32; print(k.SetConsoleOutputCP(866), k.SetConsoleMode(ctypes.c_void_p(msvcrt.get_osfhandle(0)), 0))"
+        spoil = "import ctypes, msvcrt; k = ctypes.windll.kernel32\n"
+        spoil += "print(k.SetConsoleOutputCP(866), k.SetConsoleMode(ctypes.c_void_p(msvcrt.get_osfhandle(0)), 0))"
         assert wrapped(spoil, stdin=console).communicate()[0].split() == ["1", "1"]
         assert state() == before
 
@@ -74,4 +78,4 @@ def test_a_threshold_hook_runs_with_its_input(project):
         sys.executable,
         args=("-c", "import os, sys; print(sys.stdin.read(), os.path.isdir(os.environ['CLAUDE_PROJECT_DIR']))"),
     )
-    assert threshold_hooks.run(hook, b"given", project).text == "given True"
+    assert threshold_hooks.run(hook, {}, project).text == "{} True"

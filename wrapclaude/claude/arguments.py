@@ -18,14 +18,16 @@ _SUBCOMMANDS = _names(
 )
 _NO_SESSION_HERE = _names("-h --help -v -V --version --bg --background --desktop --cloud --environment --tmux")
 _SWITCHES = _names(
-    "-c --continue -p --print --verbose --bare --brief --chrome --no-chrome --ide --safe-mode --restricted --fork-session"
+    "-c --continue -p --print --verbose --bare --brief --chrome --no-chrome --ide --safe-mode --restricted"
+    " --fork-session"
     " --dangerously-skip-permissions --allow-dangerously-skip-permissions --allow-account-switch --ax-screen-reader"
     " --disable-slash-commands --exclude-dynamic-system-prompt-sections --forward-subagent-text --include-hook-events"
     " --include-partial-messages --mcp-debug --no-session-persistence --replay-user-messages --strict-mcp-config"
     " --init --init-only --maintenance -h --help -v -V --version --bg --background --desktop --tmux"
 )
 _ONE_VALUE = _names(
-    "--agent --agents --append-system-prompt --append-system-prompt-file --autocompact --debug-file --effort --environment"
+    "--agent --agents --append-system-prompt --append-system-prompt-file --autocompact --debug-file --effort"
+    " --environment"
     " --fallback-model --input-format --json-schema --max-budget-usd --max-turns --model -n --name --output-format"
     " --permission-mode --permission-prompts --permission-prompt-tool --plugin-dir --plugin-url --session-id"
     " --remote-control-session-name-prefix --setting-sources --settings --system-prompt --system-prompt-file"
@@ -122,7 +124,7 @@ def _split(argv: list[str]) -> list[Piece]:
 
 def _cluster(word: str, rest: list[str]) -> list[Piece]:
     """Short flags run together, as in -pc or -rID. The word as typed goes with the last of them."""
-    pieces = []
+    pieces: list[Piece] = []
     while len(word) - len(pieces) > 2 and f"-{word[1 + len(pieces)]}" in _SWITCHES:
         pieces.append(Piece(f"-{word[1 + len(pieces)]}", [], []))
     flag, attached = f"-{word[1 + len(pieces)]}", word[2 + len(pieces) :]

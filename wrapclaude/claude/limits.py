@@ -8,6 +8,7 @@ from pathlib import Path
 from wrapclaude.claude.program import Program
 from wrapclaude.claude.settings import Settings
 from wrapclaude.context.policy import COMPACTION_RESERVE
+from wrapclaude.processes import output_of
 
 REFUSAL_RESERVE = 23_000  # with compaction off, it refuses to send this far below its window
 _OLD_REFUSAL_RESERVE = 3000
@@ -32,12 +33,8 @@ def ask(
     """The model, and the window that it is compacted against. No hook gives that; /context does, with no model call."""
     command = [*claude.command, "-p", "/context", "--safe-mode", "--no-session-persistence", *flags]
     with suppress(OSError, subprocess.TimeoutExpired):
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30, env=env, cwd=cwd, start_new_session=True
-        )
-        if found := re.search(
-            r"Model:\*\* (\S+).*?Tokens:\*\* \S+ / (\S+)", done.stdout.decode(errors="replace"), re.S
-        ):
+        said = output_of(command, 30, env=env, cwd=cwd)
+        if found := re.search(r"Model:\*\* (\S+).*?Tokens:\*\* \S+ / (\S+)", said, re.S):
             return found[1], found[2]
     return None
 

@@ -1,5 +1,6 @@
 """The mod link: what mod/hooks/register.js sends becomes events, and actions become its answer."""
 
+import re
 from collections import deque
 from datetime import UTC, datetime
 from typing import Any
@@ -9,7 +10,7 @@ import msgspec
 from wrapclaude import PLUGIN
 from wrapclaude.claude import rows
 from wrapclaude.claude.limits import REFUSAL_RESERVE
-from wrapclaude.claude.speakers import HUMAN_ORIGINS, around_report
+from wrapclaude.claude.speakers import HUMAN_ORIGINS, OUR_COMMAND, around_report
 from wrapclaude.claude.transcript import refusal
 from wrapclaude.context import events as e
 from wrapclaude.context import records as r
@@ -31,6 +32,8 @@ _COMMANDS = [
 _LOST = (
     "The link to wrapclaude is lost, so there is no gauge and no handoff. Claude Code's own compaction still applies."
 )
+_OUTCOMES: dict[str, e.Outcome] = {"answer": "ended", "aborted": "aborted"}
+_SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
 _STATES = {"busy": "working", "waiting": "waiting", "idle": "idle"}
 _WEIGHED_DOORS = ("tool-result", "tool-message", "prompt", "delivery", "attachment")
 
@@ -53,7 +56,7 @@ class ModLink:
         hindrance = "this is print mode" if self._headless else self._hindrance
         return e.Abilities(
             restart=not hindrance, compact=True, squeeze=self._compacts, note=True, skills=not self._headless,
-            queued=self._queued, headless=self._headless, hindrance=hindrance,
+            queued=self._queued, hindrance=hindrance,
         )  # fmt: skip
 
     def answer(self, message: Message) -> bytes | None:
@@ -79,8 +82,6 @@ class ModLink:
     def _carry_out(self, action: e.Action) -> None:
         answer, sent = self._answer, msgspec.to_builtins(action)
         match action:
-            case e.Show() | e.Notice() | e.Offer() if self._headless:
-                return  # it would turn up in the JSON on stdout
             case e.Replace():
                 return
             case e.Output(text=text):
@@ -113,7 +114,7 @@ class ModLink:
             self._answer |= {"commands": _COMMANDS, "lostLine": _LOST}
 
     def _on_session(self, event: Message) -> None:
-        source = {"startup": "new", "fork": "resume"}.get(event["source"], event["source"])
+        source: Any = {"startup": "new", "fork": "resume"}.get(event["source"], event["source"])
         self._cwd = event["cwd"]
         self._emit(e.SessionStarted(event["session_id"], event["transcript_path"], event["root"], source))
 
@@ -145,6 +146,8 @@ class ModLink:
         self._emit(e.Activity(self._state, self._agents))
 
     def _on_prompt(self, event: Message) -> None:
+        if OUR_COMMAND.fullmatch(event["text"].strip()):
+            return
         self._prompts.append(event["text"])
         self._emit(e.Prompted(event["text"], event["origin"]["kind"] in HUMAN_ORIGINS))
 
@@ -173,7 +176,7 @@ class ModLink:
             entered = rows.weight_of(0, block, kind)
             if event.get("isHeld") and _may_be_spilled(event, entered.text):
                 before, body, after = around_report(entered.text)
-                for action in self._emit(e.Arriving(kind, body)):
+                for action in self._emit(e.Arriving(body)):
                     if isinstance(action, e.Replace):
                         self._answer.setdefault("replaced", {})[str(index)] = entered.text = (
                             before + action.text + after
@@ -188,6 +191,8 @@ class ModLink:
         message, origin = event["message"], event["origin"]
         row = {"type": message["type"], "uuid": event["uuid"], "timestamp": datetime.now(UTC).isoformat()}
         speaker = origin if event["door"] in ("prompt", "delivery") or origin.get("name") == PLUGIN else {}
+        if event["door"] == "prompt" and _SLASH_COMMAND.match(rows.text_of(message["content"])):
+            return None  # it is written in another form
         if message["type"] in ("user", "assistant"):
             body = {"id": f"reply {self._replies}", "content": message["content"], "model": origin.get("model")}
             return row | {"message": body, "origin": speaker, "isMeta": message.get("isMeta")}
@@ -218,7 +223,7 @@ class ModLink:
             self._emit(refusal(0, words))
             self._emit(e.TurnEnded("too_long"))
         else:
-            self._emit(e.TurnEnded({"answer": "ended", "aborted": "aborted"}.get(event["reason"], "error")))  # type: ignore[arg-type]
+            self._emit(e.TurnEnded(_OUTCOMES.get(event["reason"], "error")))
 
     def _on_compact(self, event: Message) -> None:
         if event["trigger"] == "precompute":  # ahead of time, and ours takes none

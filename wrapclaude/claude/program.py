@@ -11,10 +11,13 @@ from typing import NamedTuple
 
 from wrapclaude import files
 from wrapclaude.errors import UserError, cause
+from wrapclaude.processes import output_of
 
 Version = tuple[int, ...]
 OLDEST, FIRST_WITH_MODS = (2, 1, 63), (2, 1, 287)
 _NOT_FOUND, _CANNOT_RUN = 127, 126  # as a shell has them
+_LARGEST_LAUNCHER = 300_000
+_RUNS_US = re.compile(rb"""wrapclaude(?:\.exe)?["']?[ \t].{0,200}(?:\$[@*]|%\*)|from wrapclaude\.cli import""")
 _NPM_PACKAGE = "node_modules/@anthropic-ai/claude-code"
 
 
@@ -26,34 +29,32 @@ class Program(NamedTuple):
     def is_windows_from_wsl(self) -> bool:
         if sys.platform != "linux":
             return False
-        # npm's sh shim sits beside its .cmd twin.
-        return (
-            (self.path.resolve().suffix.lower() == ".exe"
-            and _starts(self.path).startswith(b"MZ"))
-            or self.path.with_suffix(".cmd").exists()
-        )
+        # npm's shim for sh sits beside its twin for cmd.
+        return _starts(self.path).startswith(b"MZ") or self.path.with_suffix(".cmd").exists()
 
     def version(self) -> Version | None:
-        """Asking takes up to a second, so the answer is kept for as long as the file is the same."""
-        stat = self.path.stat()
-        key, known = (
-            f"{self.path.resolve()} {stat.st_size} {stat.st_mtime_ns}",
-            files.state_folder("claude-version.json"),
-        )
+        """Asking takes up to a second, so first what npm or the installer wrote, and then what was said last time."""
+        real, stat = self.path.resolve(), self.path.stat()
+        key, known = f"{real} {stat.st_size} {stat.st_mtime_ns}", files.state_folder("claude-version.json")
+        if real.parent.name == "versions" and (version := _version_in(real.name)):
+            return version
         with suppress(OSError, ValueError, LookupError, TypeError):
+            if real.as_posix().endswith(f"{_NPM_PACKAGE}/cli.js"):
+                return _version_in(json.loads(real.with_name("package.json").read_bytes())["version"])
             return tuple(json.loads(known.read_bytes())[key])
         try:
-            said = subprocess.run(
-                [*self.command, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10
-            ).stdout
+            version = _version_in(output_of([*self.command, "--version"], 3))
         except (OSError, subprocess.TimeoutExpired):
             return None
-        found = re.match(rb"\s*(\d+)\.(\d+)\.(\d+)", said)
-        version = tuple(map(int, found.groups())) if found else None
-        if version and not _starts(self.path).startswith((b"#!/bin/", b"#!/usr/bin/env bash", b"#!/usr/bin/env sh")):
-            with suppress(OSError):  # a shell script may start another claude tomorrow
+        if version and not _starts(real).startswith(b"#!"):  # a script may start another claude tomorrow
+            with suppress(OSError):
                 files.write(known, json.dumps({key: version}).encode(), durable=False)
         return version
+
+
+def _version_in(text: str) -> Version | None:
+    found = re.match(r"\s*(\d+)\.(\d+)\.(\d+)", text)
+    return tuple(map(int, found.groups())) if found else None
 
 
 def given() -> Path | None:
@@ -83,22 +84,17 @@ def cannot_run(program: Program, error: OSError) -> UserError:
 
 def _on_path(name: str) -> list[Path]:
     endings = (".exe", ".cmd") if sys.platform == "win32" and "." not in name else ("",)
+    paths = (Path(folder, name + ending) for folder in os.get_exec_path() for ending in endings)
     # Not the current folder: a cloned repository could hold a claude of its own.
-    paths = (
-        Path(folder, name + ending) for folder in os.get_exec_path() if os.path.isabs(folder) for ending in endings
-    )
-    return [path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)]  # noqa: PTH113
+    return [path for path in paths if path.is_absolute() and os.access(path, os.X_OK) and path.is_file()]
 
 
 def _is_ours(path: Path) -> bool:
-    """A link to wrapclaude, a copy of its launcher, or a script that runs it."""
+    """A link to wrapclaude, a copy of its launcher, or a script that passes its arguments to it."""
     if path.resolve().stem == "wrapclaude":
         return True
     with suppress(OSError):
-        if path.stat().st_size < 300_000:
-            return bool(
-                re.search(rb"(?m)^(?!\s*#).*(?:^|[\s/\\\"'@])wrapclaude(?:\.cli|\.exe)?[\s\"']", path.read_bytes())
-            )
+        return path.stat().st_size < _LARGEST_LAUNCHER and bool(_RUNS_US.search(path.read_bytes()))
     return False
 
 

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from wrapclaude.claude import rows
-from wrapclaude.claude.hooks_link import HooksLink
+from wrapclaude.claude.hooks.link import HooksLink
 from wrapclaude.claude.mod_link import ModLink
 from wrapclaude.claude.setup import SECRET_HEADER, Setup
 from wrapclaude.context import events as e
@@ -25,9 +25,10 @@ class Links:
     def __init__(self, setup: Setup, runner: Runner, supervise: Callable[[e.Link], Supervisor]) -> None:
         self.lock = threading.RLock()  # events are handled one at a time
         self.heard = False
+        self.headless = not runner.draws
         self.supervisor = supervise(self)
         self._setup = setup
-        self._mod = ModLink(self.supervisor, headless=not runner.draws)
+        self._mod = ModLink(self.supervisor, self.headless)
         self._hooks = HooksLink(self.supervisor, setup, runner, self.lock)
 
     @property

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import zlib
 from pathlib import Path
 
 from wrapclaude import files
@@ -11,6 +12,7 @@ from wrapclaude.claude.settings import claude_folder
 from wrapclaude.errors import UserError
 
 MOST_BYTES = 4 << 30
+_UUID = re.compile(r"[0-9a-f-]{36}")
 _ID = re.compile(r"[\w-]{4,}")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\wsl[$.]")
 _PACKED = (b"\xfd7zXZ", b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd")  # xz, gzip, zip, zstd
@@ -49,6 +51,15 @@ def latest(folder: Path) -> Path:
         if sessions := [path for path in found if not path.name.startswith("agent-")]:
             return max(sessions, key=lambda path: path.stat().st_mtime)
     raise UserError(f"Claude Code has no session for {folder}. Give a transcript file or a session id.")
+
+
+def id_of(transcript: Path) -> str:
+    """A transcript is named for its session. A copy may be named anything, so there the id is read from its rows."""
+    if _UUID.fullmatch(transcript.stem) or not transcript.is_file():
+        return transcript.stem
+    with transcript.open("rb") as file:
+        found = re.search(rb'"sessionId": ?"([\w-]+)"', file.read(1 << 20).replace(b"\0", b""))
+    return found[1].decode() if found else f"{transcript.stem}-{zlib.crc32(os.fsencode(transcript)):08x}"
 
 
 def agent_transcripts(transcript: Path) -> list[Path]:

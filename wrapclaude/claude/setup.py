@@ -9,6 +9,7 @@ import socket
 import sys
 import tempfile
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -89,13 +90,14 @@ class Setup:
         self.lacks_step_hooks = False
         self.secret = os.urandom(24).hex()
         # A hook may hold up its event for as long as the user's own threshold hooks may run.
-        self.timeout = min(590, PATIENCE + math.ceil(sum(hook.timeout for hook in policy.hooks if hook.command)))
+        runs = [hook.timeout * (1 if hook.at else len(policy.hook_thresholds)) for hook in policy.hooks if hook.command]
+        self.timeout = min(590, PATIENCE + math.ceil(sum(runs)))
         self._parts = math.ceil(policy.summary_chars / (PART_CHARS * 0.9))
         self.folder = Path(tempfile.mkdtemp(prefix="wrapclaude-"))
         self.sockets = [socket.create_server(("127.0.0.1", 0), backlog=64)]
         self.port: int = self.sockets[0].getsockname()[1]
         self._client = self.folder / "client.py"
-        shutil.copyfile(_HERE / "hook_client.py", self._client)  # so that an upgrade does not change it under us
+        shutil.copyfile(_HERE / "hooks/client.py", self._client)  # so that an upgrade does not change it under us
         (self.folder / "address").write_text(f"{self.port}\n{SECRET_HEADER}: {self.secret}")
 
     def close(self) -> None:
@@ -112,7 +114,9 @@ class Setup:
         plugins = [f"--plugin-dir={_installed_mod()}", f"--plugin-dir={self._hooks_plugin(standby=True)}"]
         return [*plugins, *self.arguments.typed], env | self._unproxied(needed="socketPath" not in address)
 
-    def with_hooks(self, typed: Arguments, seed_parts: int = 0) -> tuple[list[str], dict[str, str]]:
+    def with_hooks(
+        self, typed: Arguments, seed_parts: int = 0, added: Sequence[str] = ()
+    ) -> tuple[list[str], dict[str, str]]:
         plugin = f"--plugin-dir={self._hooks_plugin(standby=False, seed_parts=seed_parts)}"
         env = self._unproxied(needed=not self.is_new)
         if typed.prints or self.settings.given is None:  # no status line is drawn; or claude has to report the file
@@ -123,6 +127,10 @@ class Setup:
             (self.folder / "status").write_text("\0".join(in_shell(theirs["command"])), "utf-8")
         # Two --settings are not merged, so the user's go into ours.
         merged = self.settings.given | {"statusLine": theirs | {"type": "command", "command": self._command("status")}}
+        if added:
+            permissions = merged.get("permissions") or {}
+            directories = [*permissions.get("additionalDirectories", ()), *added]
+            merged["permissions"] = permissions | {"additionalDirectories": directories}
         (self.folder / "settings.json").write_text(json.dumps(merged))
         return [plugin, "--settings", str(self.folder / "settings.json"), *typed.without("--settings")], env
 

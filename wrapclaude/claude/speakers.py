@@ -7,6 +7,7 @@ from wrapclaude.context import records as r
 from wrapclaude.context.marker import BRIEFING, MARK, parse_marker
 
 HUMAN_ORIGINS = (None, "human", "composer", "bridge", "sdk")
+OUR_COMMAND = re.compile(r"/(?:wrapclaude:)?(ctx|handoff)(?:\s+(.*))?", re.S)
 _INJECTED = re.compile(r"<(system[-_](?:reminder|instruction)|ide_\w+)>")
 _OPENING_TAG = re.compile(r"<([\w-]+)[ >]")
 _NOTIFICATIONS = ("task-notification", "bash-notification", "agent-notification")
@@ -18,7 +19,7 @@ _NOT_TYPED = (
 )  # fmt: skip
 # Commands that steer Claude Code or us, and say nothing about the work.
 _HOUSEKEEPING = re.compile(
-    r"/(?:wrapclaude:)?(?:ctx|exit|quit|model|effort|context|cost|usage|status|config|help|resume|login|logout|mcp"
+    r"/(?:wrapclaude:)?(?:ctx|handoff|add-dir|exit|quit|model|effort|context|cost|usage|status|config|help|resume|login|logout|mcp"
     r"|plugins?|theme|doctor|export|rename|permissions|hooks|tasks|agents|memory|ide|copy|rewind|fast|stats)$"
 )
 
@@ -86,7 +87,7 @@ def _command(turn: int, text: str, uuid: str) -> list[r.Record]:
     name, arguments = "/" + _inside(text, "command-name").lstrip("/"), _inside(text, "command-args")
     if name == "/clear":
         return [r.Cleared(turn)]
-    if _HOUSEKEEPING.match(name) or (name in ("/compact", "/handoff") and not arguments):
+    if _HOUSEKEEPING.match(name) or (name == "/compact" and not arguments):
         return [r.Aside(turn, "Command", f"{name} {arguments}".strip())]
     return [r.Said(turn, f"{name} {arguments}".strip(), "command", uuid)]
 

@@ -102,7 +102,10 @@ class Reader:
         if self._sidechain and (row.is_sidechain or row.type == "progress"):
             yield from self._agents_changes(self._sidechain, row)
             return
-        if row.cwd and (place := (row.cwd, row.git_branch or "")) != self._place:
+        if (
+            row.cwd
+            and (place := (row.cwd, self._place[1] if row.git_branch is None else row.git_branch)) != self._place
+        ):
             self._place = place
             yield r.Place(self.turn, *place, str(row.timestamp or ""))
         if row.type == "assistant" and row.message:

@@ -27,7 +27,8 @@ def run(options: argparse.Namespace) -> int:
         width = max(map(len, entries))
         for key, (value, source) in entries.items():
             print(
-                f"{one_line(key):{width}}  {one_line(value, 60 if key.startswith('wording') else 400):12}  # {one_line(source, 600)}"
+                f"{one_line(key):{width}}  {one_line(value, 60 if key.startswith('wording') else 400):12}  # "
+                f"{one_line(source, 600)}"
             )
         print(f"\nYour own policy goes in {files.user_policy()}, and a project's in {layers.PROJECT_FILE}.")
     for notice in loaded.notices:

@@ -80,7 +80,8 @@ def _sizes(
     scale = Scale(policy, limits.usable(settings, limits.tokens(window) or 200_000, is_new), name)
     yield (
         "ok",
-        f"For {name}: {scale.usable:,} tokens usable; yellow at {scale.yellow:,}, orange at {scale.orange:,}, red at {scale.red:,}.",
+        f"For {name}: {scale.usable:,} tokens usable; yellow at {scale.yellow:,}, orange at {scale.orange:,}, red "
+        f"at {scale.red:,}.",
     )
     if policy.thresholds_for(name)["red"].tokens(scale.usable) > scale.usable:
         yield "note", "The policy's red is past the usable context, so that is where it falls. Lower thresholds.red."
@@ -105,7 +106,8 @@ def _obstacles(policy: Policy, settings: Settings) -> Iterator[Finding]:
     if overflow.is_a_link() or not os.access(existing, os.W_OK):
         yield (
             "note",
-            f"{overflow.folder} is a link or cannot be written, so files go to {overflow.spare}. Make it a plain folder.",
+            f"{overflow.folder} is a link or cannot be written, so files go to {overflow.spare}. Make it a plain "
+            f"folder.",
         )
 
 

@@ -5,10 +5,11 @@ import sys
 import time
 from pathlib import Path
 
-from wrapclaude import files, journal
+from wrapclaude import files
 from wrapclaude.commands.places import overflows_here
 from wrapclaude.handoff import chain
 from wrapclaude.handoff.overflow import session_of
+from wrapclaude.session import journal
 from wrapclaude.text import plural, printable
 
 _DAY = 86_400

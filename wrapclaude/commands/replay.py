@@ -21,7 +21,8 @@ _LETTERS = {
 }  # a later one covers an earlier
 _MEANINGS = {
     "yellow": "yellow warning", "orange": "orange warning, and the conversation saved", "handoff": "handoff",
-    "compaction": "compacted, as recorded", "clear": "cleared by the user", "note": "note asked for", "plan": "plan asked for",
+    "compaction": "compacted, as recorded", "clear": "cleared by the user", "note": "note asked for",
+    "plan": "plan asked for",
 }  # fmt: skip
 
 

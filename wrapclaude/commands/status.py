@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from wrapclaude import journal
+from wrapclaude.session import journal
 from wrapclaude.text import bar, one_line, thousands
 
 if TYPE_CHECKING:
@@ -73,8 +73,10 @@ def _table() -> "RenderableType":
         gauge = "not known yet" if status.percent is None else f"{bar(status.percent)} {status.percent:3.0f}%"
         place = Path(status.project).name + (f" ({status.branch})" if status.branch else "")
         cells = [
-            status.name or status.session[:8] or f"pid {status.pid}", place, status.model.removeprefix("claude-"), gauge,
-            f"+{thousands(status.tokens_per_step)}", "-" if status.steps_to_red is None else f"{status.steps_to_red} steps",
+            status.name or status.session[:8] or f"pid {status.pid}", place, status.model.removeprefix("claude-"),
+            gauge,
+            f"+{thousands(status.tokens_per_step)}",
+            "-" if status.steps_to_red is None else f"{status.steps_to_red} steps",
             str(status.handoffs), str(status.subagents), _STATES.get(status.state, status.state),
         ]  # fmt: skip
         texts = [Text(one_line(cell, 60)) for cell in cells]

@@ -60,7 +60,8 @@ class Digest(Struct):
 
 def digest(ledger: Ledger, checkout: Checkout | None = None) -> Digest:
     words, places, runs = ledger.facts(r.Said), ledger.facts(r.Place), ledger.facts(r.Ran)
-    request = next((said for said in reversed(words) if said.how in ("prompt", "queued", "command")), None)
+    requests = (said for said in reversed(words) if said.how in ("prompt", "queued", "command"))
+    request = next((said for said in requests if not said.text.startswith("/compact ")), None)
     since = [record for record in ledger.recent if not request or record.turn > request.turn]
     own = [record for record in since if isinstance(record, r.Reply | r.Call)]
     answer = own[-1] if own and isinstance(own[-1], r.Reply) else None

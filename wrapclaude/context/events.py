@@ -9,12 +9,14 @@ from msgspec import Struct
 
 from wrapclaude.context.records import Record
 
+Outcome = Literal["ended", "aborted", "too_long", "error"]
+
 
 class SessionStarted(Struct):
     id: str
     transcript: str
     cwd: str
-    source: Literal["new", "resume", "clear", "compact", "rewind"]
+    source: Literal["new", "resume", "clear", "compact"]
 
 
 class Limits(Struct):
@@ -47,7 +49,12 @@ class Row(Struct):
 class Arriving(Struct):
     """Something large is about to enter the context, and can still be replaced."""
 
-    kind: str
+    text: str
+
+
+class Unrecorded(Struct):
+    """Words of the user's that Claude Code will not write in the transcript."""
+
     text: str
 
 
@@ -69,7 +76,7 @@ class Answered(Struct):
 
 
 class TurnEnded(Struct):
-    outcome: Literal["ended", "aborted", "too_long", "error"]
+    outcome: Outcome
 
 
 class Activity(Struct):
@@ -109,8 +116,8 @@ class Woken(Struct):
 
 
 Event = (
-    Record | SessionStarted | Limits | Holding | Unwritten | Row | Arriving | Prompted | TurnStarted | BatchEnded
-    | Answered | TurnEnded | Activity | Compacting | Exited | Shed | NoteArrived | Command | Woken
+    Record | SessionStarted | Limits | Holding | Unwritten | Row | Arriving | Unrecorded | Prompted | TurnStarted
+    | BatchEnded | Answered | TurnEnded | Activity | Compacting | Exited | Shed | NoteArrived | Command | Woken
 )  # fmt: skip
 
 
@@ -219,12 +226,15 @@ class Abilities(Struct):
     note: bool = False
     skills: bool = False
     queued: bool = False  # a message is waiting, and would start a turn of its own if this one were stopped
-    headless: bool = False
     hindrance: str = ""  # why it cannot restart
 
 
 class Link(Protocol):
     @property
     def name(self) -> str: ...
+
+    @property
+    def headless(self) -> bool:
+        """Whether there is nobody to show or ask anything, as in print mode."""
 
     def abilities(self) -> Abilities: ...

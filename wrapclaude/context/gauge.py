@@ -82,7 +82,7 @@ class Gauge:
         match record:
             case Entered(kind=kind, text=text, images=images):
                 weight = pieces(text) + _FRAMING_PIECES * (kind != REPLIES) + images * IMAGE_TOKENS / self._ratio
-                # What Claude Code attaches to a window's first request, such as CLAUDE.md, it will attach to the next's.
+                # What Claude Code attaches to a window's first request, such as CLAUDE.md, is part of the baseline.
                 if kind != ATTACHMENTS or self.steps or not self._from_empty:
                     self.filled_by[kind] += round(weight * self._ratio)
                 if kind == REPLIES:

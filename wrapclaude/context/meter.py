@@ -8,6 +8,8 @@ from wrapclaude.context.records import Record, Usage
 from wrapclaude.text import bar, one_line, thousands
 
 _SHRUNK = 0.7
+_STAND_IN_CHARS = (900, 3000)  # the least and the most of a spilled text that the model is given
+_LONG_REPLY = 20_000
 _DENSEST = 1.5  # tokens a character
 
 
@@ -61,12 +63,16 @@ class Meter:
         if self.scale:
             self._window.fall_to(self.scale, tokens)
 
-    def due(self) -> list[Mark]:
-        return self._window.newly_passed(self.scale, self.gauge.tokens) if self.scale else []
+    def due(self, but: str = "") -> list[Mark]:
+        return self._window.newly_passed(self.scale, self.gauge.tokens, but) if self.scale else []
 
     @property
     def at_red(self) -> bool:
-        return self.scale is not None and self.gauge.tokens >= self.scale.red
+        return self.could_be_red(unseen_steps=0)
+
+    def could_be_red(self, unseen_steps: int) -> bool:
+        unseen = max(unseen_steps * self.gauge.largest_step, _LONG_REPLY) if unseen_steps else 0
+        return self.scale is not None and self.gauge.tokens + unseen >= self.scale.red
 
     @property
     def can_wait(self) -> bool:
@@ -77,14 +83,16 @@ class Meter:
     def crowded(self) -> bool:
         return self.scale is not None and not self.scale.leaves_room(self.gauge.baseline)
 
-    def room(self, handoff_possible: bool) -> int | None:
-        """In tokens; None if the window is not known. Without a handoff, Claude Code has to be able to compact it."""
-        if not (self.scale and self.limits):
-            return None
-        ceiling = (
-            float("inf") if handoff_possible else 0.9 * self._real_windows.get(self.limits.model, self.limits.window)
-        )
-        return self.scale.room(self.gauge.tokens, self.gauge.unread, self.gauge.baseline, ceiling)
+    def chars_kept(self, text: str, handoff_possible: bool) -> int:
+        """How much of a text may enter the context: all of it if it fits, and otherwise enough to stand in for it."""
+        least, most = _STAND_IN_CHARS
+        if not (self.scale and self.limits) or len(text) < 2 * least:
+            return len(text)
+        # Without a handoff of ours, the context must stay small enough for Claude Code to compact.
+        window = self._real_windows.get(self.limits.model, self.limits.window)
+        ceiling = float("inf") if handoff_possible else 0.9 * window
+        room = self.scale.room(self.gauge.tokens, self.gauge.unread, self.gauge.baseline, ceiling)
+        return len(text) if self.gauge.estimate(text) <= room else max(least, min(most, room // 4, len(text) // 3))
 
     def safe_chars(self) -> int:
         """So many characters are sure to fit, and need not be weighed first."""
@@ -116,7 +124,9 @@ class Meter:
         lines = [f"{self.line()} ({gauge.tokens:,} tokens)"]
         if scale:
             lines.append(
-                f"Yellow at {thousands(scale.yellow)}, orange at {thousands(scale.orange)}, red at {thousands(scale.red)}."
+                "Yellow at {}, orange at {}, red at {}.".format(
+                    *map(thousands, (scale.yellow, scale.orange, scale.red))
+                )
             )
             if (steps := scale.steps_to_red(gauge.tokens, gauge.growth)) is not None:
                 lines.append(f"About {steps:,} steps left before red, at {thousands(gauge.growth)} a step.")

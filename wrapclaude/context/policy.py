@@ -69,7 +69,7 @@ class Scale:
         return max(0, int(max(self.red * _CARRIED_SHARE - baseline, (self.red - baseline) * 0.4) - summary))
 
     def room(self, tokens: int, unread: int, baseline: int, ceiling: float) -> int:
-        """How much more fits: in this window, or else in the next. The context may pass `usable` for that, up to `ceiling`."""
+        """How much more fits: in this window, or else in the next, if this one stays below `ceiling` meanwhile."""
         here = int(self.usable * (1 - _BURST_MARGIN)) - tokens
         return max(0, here, int(min(self.carried_tokens(baseline) - unread, ceiling - tokens)))
 
@@ -80,9 +80,10 @@ class Window:
     def __init__(self) -> None:
         self._passed: set[Mark] = set()
 
-    def newly_passed(self, scale: Scale, tokens: int) -> list[Mark]:
+    def newly_passed(self, scale: Scale, tokens: int, but: str = "") -> list[Mark]:
         # A mark is known by what it is, not by where it lies: the usable context can move.
-        due = [mark for mark in scale.marks if tokens >= mark.tokens and mark._replace(tokens=0) not in self._passed]
+        reached = [mark for mark in scale.marks if tokens >= mark.tokens and mark.kind != but]
+        due = [mark for mark in reached if mark._replace(tokens=0) not in self._passed]
         self._passed.update(mark._replace(tokens=0) for mark in due)
         return due
 

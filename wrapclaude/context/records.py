@@ -15,7 +15,7 @@ class Record(Struct):
 # The conversation itself
 
 
-class Said(Record):
+class Said(Record, tag="said"):
     """The user's own words. `about` is what they were answering, which is not theirs."""
 
     text: str
@@ -118,7 +118,7 @@ class JobEnded(Record):
     id: str
 
 
-class Note(Record):
+class Note(Record, tag="note"):
     """The working model's own account of its decisions, asked for shortly before a handoff."""
 
     text: str

@@ -10,11 +10,14 @@ from wrapclaude.context.working_set import names
 from wrapclaude.text import one_line
 
 _ANNOUNCES = re.compile(
-    r"\b(?:(?:now|next),? let'?s (?:work on|move|switch|turn to|tackle|look at something|do something|focus on|start on)"
-    r"|let'?s (?:now )?(?:switch (?:to|gears|over|topics?)|move (?:on|over) to|turn to|work on)|let'?s now (?:tackle|start)"
+    r"\b(?:(?:now|next),? let'?s (?:work on|move|switch|turn to|tackle|look at something|do something|focus on"
+    r"|start on)"
+    r"|let'?s (?:now )?(?:switch (?:to|gears|over|topics?)|move (?:on|over) to|turn to|work on)"
+    r"|let'?s now (?:tackle|start)"
     r"|(?:now|next),? (?:i (?:want|need|would like|'d like) to |please |we )?(?:work on|switch to|move on to|turn to)"
     r"|switching (?:to|gears|over|topics?)|moving on|(?:new|different|another|separate|next) (?:topic|task|subject)"
-    r"|something (?:else|(?:completely |totally )?different)|(?<!is )(?<!are )unrelated\b|on (?:a different|another) note"
+    r"|something (?:else|(?:completely |totally )?different)|(?<!is )(?<!are )unrelated\b|on (?:a different"
+    r"|another) note"
     r"|chang(?:e|ing) (?:of |the )?(?:topic|subject)s?)"
 )
 _SAYS_OUTRIGHT = re.compile(r"topic|subject|something|unrelated|gears|note|(?:new|different|separate) task")
@@ -29,15 +32,17 @@ _PATH = re.compile(
 )
 _WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Za-z][a-z]{2,}|[^\W\d_a-zA-Z]{3,}")
 _COMMON = frozenset(
-    """about add added after again all already also and another any are around back based because been before being better
-    both but can cannot change changes check code come could create current currently did different does doing done don
-    each else even every file files find first fix following for from gears get getting give going good got had has have
-    help here how improve implement instead into its just keep know last let lets like look looking make many maybe more
-    most move moving much need needs new next not now off okay one only other our out over own part please put question
-    really right run same see seems set should show since some something start still such sure switch switching take
-    task tell than thanks that the their them then there these they thing things think this those through time too topic
-    try trying turn two unrelated update use used uses using very want was way well were what when where whether which
-    while who why will with without work working works would write yes yet you your""".split()  # noqa: SIM905
+    """
+    about add added after again all already also and another any are around back based because been before being
+    better both but can cannot change changes check code come could create current currently did different does doing
+    done don each else even every file files find first fix following for from gears get getting give going good got
+    had has have help here how improve implement instead into its just keep know last let lets like look looking make
+    many maybe more most move moving much need needs new next not now off okay one only other our out over own part
+    please put question really right run same see seems set should show since some something start still such sure
+    switch switching take task tell than thanks that the their them then there these they thing things think this
+    those through time too topic try trying turn two unrelated update use used uses using very want was way well were
+    what when where whether which while who why will with without work working works would write yes yet you your
+    """.split()  # noqa: SIM905
 )
 _GENERIC_FOLDERS = frozenset(("", ".", "src", "lib", "app", "pkg", "internal", "cmd", "test", "tests", "docs", "tmp"))
 _SUSTAINED_TURNS, _SUSTAINED_PROMPTS, _LONG_TURN = 10, 3, 30
@@ -194,7 +199,8 @@ class Topics:
         )  # a word is new more easily to a topic that has few
         return (
             0.5 + 0.6 * well_known - 11 * on_topic - 3.7 * known_names - 1.2 * same_files
-            + 1.0 * (turn.opening.turn - self._moved_at < _MOVE_TURNS) + 0.4 * topic.finished_something - 1.5 * topic.ended_on_a_question
+            + 1.0 * (turn.opening.turn - self._moved_at < _MOVE_TURNS)
+            + 0.4 * topic.finished_something - 1.5 * topic.ended_on_a_question
         )  # fmt: skip
 
 
@@ -228,7 +234,7 @@ def _stems(text: str) -> list[str]:
 
 
 def _name_of_work(topic: _Work, opening: str) -> str:
-    """The words that the user kept using and the files bear out, or else their opening request; and the folder where most was done."""
+    """Words that the user kept using and the files bear out, or else the opening request; and the busiest folder."""
     paths = " ".join(topic.files).lower()
     repeated = [
         word for word, count in topic.asked.most_common(8) if count >= max(3, topic.prompts / 5) and word in paths

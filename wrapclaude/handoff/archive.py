@@ -58,7 +58,8 @@ class Archive:
         name = existing.name if existing else file_name("session", self.session, ".md")
         if existing and _last_turn(existing) > self._turn:
             name = file_name("session", self.session, f"-{os.urandom(2).hex()}.md")
-        header = f"<!-- wrapclaude archive, format {FORMAT}, last turn {self._turn} -->\n# Session {inline(self.session)}\n\n"
+        header = f"<!-- wrapclaude archive, format {FORMAT}, last turn {self._turn} -->\n"
+        header += f"# Session {inline(self.session)}\n\n"
         if previous:
             link = previous.name if previous.parent == overflow.folder else previous.as_uri()
             header += f"This carries on from [{previous.name}]({link}).\n\n"
@@ -100,7 +101,8 @@ def _render(record: r.Record) -> str:
             fields = [_field(key, value) for key, value in record.input.items()]
             return "\n".join([f"**{inline(record.tool)}**", *fields])
         case r.Result():
-            return f"**{'Error from' if record.failed else 'Result of'} {inline(record.call.tool)}**\n{_fenced(record.text)}"
+            kind = "Error from" if record.failed else "Result of"
+            return f"**{kind} {inline(record.call.tool)}**\n{_fenced(record.text)}"
         case r.Report():
             return f"**{inline(record.source)}**\n{_fenced(record.text)}"
         case r.Aside():

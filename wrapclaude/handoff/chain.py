@@ -23,7 +23,7 @@ class Memo(msgspec.Struct):
     archive: str = ""
     seed: r.Seed | None = None
     words: list[r.Said] = []
-    notes: list[r.Note] = []
+    unrecorded: list[r.Note | r.Said] = []  # what no transcript holds
     set_aside_before: int = 0
 
     @classmethod
@@ -52,7 +52,7 @@ def predecessors(seed: r.Seed, beside: Path, clean: Callable[[str], str]) -> lis
         memo = Memo.load(link.previous)
         transcript = next(iter(sessions.by_id(link.previous, beside)), None)
         found[link.previous] = Predecessor(link.previous, transcript, memo, link)
-        link = None if link.fork_at else memo.seed or (transcript and _seed_of(transcript, clean))
+        link = None if link.fork_at else memo.seed or (_seed_of(transcript, clean) if transcript else None)
     return list(found.values())[::-1]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ def cleaner(redacting: bool) -> Callable[[str], str]:
 class Conversation:
     def __init__(self, transcript: Path, clean: Callable[[str], str], archiving: bool = True) -> None:
         self.transcript = transcript
-        self.session = transcript.stem
+        self.session = sessions.id_of(transcript)
         self.clean = clean
         self.ledger = Ledger()
         self.reader = Reader(transcript, clean)
@@ -42,7 +43,7 @@ class Conversation:
         self._has_its_past = False
         self._holds_a_summary = False
         self._unwritten: dict[str, dict[str, Any]] = {}
-        self._stored_notes = list(self.memo.notes)
+        self._remembered = list(self.memo.unrecorded)
         self._agents: dict[Path, Reader] = {}
 
     def successor(self, transcript: Path, seed: r.Seed) -> "Conversation":
@@ -74,33 +75,43 @@ class Conversation:
         if self.memo.seed and not self._has_its_past:
             self._read_past(self.memo.seed)
         self._add(self.reader.read())
-        self._unwritten = {uuid: row for uuid, row in self._unwritten.items() if not self.reader.has_seen(uuid)}
+        # Rows are written in order, so one that came before a written one never will be.
+        pending = takewhile(lambda uuid: not self.reader.has_seen(uuid), reversed(self._unwritten))
+        self._unwritten = {uuid: self._unwritten[uuid] for uuid in reversed(list(pending))}
         if to_the_end or len(self._unwritten) > _MOST_UNWRITTEN_ROWS:
             unwritten, self._unwritten = self._unwritten.values(), {}
             for row in unwritten:
                 self._add(self.reader.feed(msgspec.json.decode(msgspec.json.encode(row), type=rows.Row)))
         if to_the_end:
-            self._add_notes(before=self.reader.turn + 1)
+            self._add_remembered(before=self.reader.turn + 1)
             self._read_agents()
 
-    def note(self, text: str) -> None:
-        note = r.Note(self.reader.turn, self.clean(text))
-        self.memo.notes.append(note)
-        self._add([note])
+    def add_note(self, text: str) -> None:
+        self._remember(r.Note(self.reader.turn, text))
+
+    def add_words(self, text: str) -> None:
+        """What the user said to us, or in a prompt that was stopped."""
+        self.catch_up(to_the_end=True)
+        self._remember(r.Said(self.reader.turn, self.clean(text).strip()))
+
+    def _remember(self, record: r.Note | r.Said) -> None:
+        self.memo.unrecorded.append(record)
+        self._add([record])
 
     def save(self, overflow: Overflow) -> Path:
         """Raises OSError if the conversation is not safely on disk."""
         assert self._archive
         self.catch_up(to_the_end=True)
         seed = self.memo.seed
-        if self.reader.turn == (seed.turn if seed else 0) and not self.reader.recognised:
+        if self.reader.turn == (seed.turn if seed else 0) and not (self.reader.recognised or self.memo.unrecorded):
             raise OSError(f"its transcript {self.transcript.name} is missing or empty")
         previous = chain.Memo.load(seed.previous).archive if seed else ""
         path = self._archive.save(overflow, Path(previous) if previous else None)
         self.memo.transcript, self.memo.archive = str(self.transcript), str(path)
         self.memo.words = [said for said in self.ledger.facts(r.Said) if not seed or said.turn > seed.turn]
         self.memo.set_aside_before = self.ledger.set_aside_before
-        self.memo.store(self.session)
+        with suppress(OSError):  # the archive is what must be on disk
+            self.memo.store(self.session)
         return path
 
     def digest(self, ledger: Ledger) -> Digest:
@@ -119,8 +130,8 @@ class Conversation:
 
     def _add(self, records: Iterable[r.Record]) -> None:
         for record in records:
-            if self._stored_notes:
-                self._add_notes(before=record.turn)
+            if self._remembered:
+                self._add_remembered(before=record.turn)
             if isinstance(record, r.Seed) and not self._has_its_past:
                 self._read_past(record)
             self._holds_a_summary |= isinstance(record, r.Seed | r.Compacted)
@@ -131,9 +142,9 @@ class Conversation:
                 listener(record)
         self.ledger.set_aside_before = max(self.ledger.set_aside_before, self.memo.set_aside_before)
 
-    def _add_notes(self, before: int) -> None:
-        due = [note for note in self._stored_notes if note.turn < before]
-        self._stored_notes = self._stored_notes[len(due) :]
+    def _add_remembered(self, before: int) -> None:
+        due = [record for record in self._remembered if record.turn < before]
+        self._remembered = self._remembered[len(due) :]
         if due:
             self._add(due)
 
@@ -148,7 +159,7 @@ class Conversation:
                 past.catch_up(to_the_end=True)
                 self.ledger.keep(0, its_seed.turn + 1)  # it may have been resumed since, which is another branch
             else:
-                for record in (*memo.words, *memo.notes):
+                for record in (*memo.words, *(each for each in memo.unrecorded if isinstance(each, r.Note))):
                     self.ledger.add(record)
             if its_seed.fork_at:
                 self.ledger.fork(its_seed.fork_at)

@@ -4,37 +4,30 @@ import copy
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from wrapclaude import files
 from wrapclaude.context import events as e
 from wrapclaude.context import records as r
 from wrapclaude.context.marker import BRIEFING, marker
+from wrapclaude.context.meter import Meter
 from wrapclaude.errors import cause
 from wrapclaude.handoff import summary
 from wrapclaude.handoff.conversation import Conversation, cleaner
 from wrapclaude.handoff.overflow import Overflow, file_name
 from wrapclaude.handoff.quoting import inline
-from wrapclaude.journal import Journal
+from wrapclaude.session.journal import Journal
 from wrapclaude.text import ends, plural
 
 _LEAN_CHARS = 4000
 
 
-class Sizes(NamedTuple):
-    summary_chars: int
-    carried_chars: int
-
-
 class Desk:
-    def __init__(
-        self, redacting: bool, sizes: Callable[[str], Sizes], say: Callable[[str], None], journal: Journal
-    ) -> None:
+    def __init__(self, redacting: bool, meter: Meter, say: Callable[[str], None], journal: Journal) -> None:
         self.clean = cleaner(redacting)
         self.conversation: Conversation | None = None
         self.project = Path.cwd()
-        self.archive: Path | None = None
-        self._sizes, self._say, self._journal = sizes, say, journal
+        self._archive: Path | None = None
+        self._meter, self._say, self._journal = meter, say, journal
         self._overflow = Overflow(self.project)
         self._seed: r.Seed | None = None
 
@@ -47,6 +40,26 @@ class Desk:
             self.conversation = Conversation(transcript, self.clean)
         return self.conversation
 
+    @property
+    def archive_name(self) -> str:
+        """The latest archive, as the user would look for it."""
+        path = self._archive
+        return str(path.relative_to(self.project) if path and path.is_relative_to(self.project) else path)
+
+    def salvage(self) -> str:
+        """After claude has died: save the conversation, and say where it is and how to resume it."""
+        conversation = self.conversation
+        assert conversation
+        conversation.catch_up(to_the_end=True)
+        seed = conversation.memo.seed
+        # A session that was only just handed to may have nothing to resume, and its predecessor is saved.
+        if seed and not (conversation.reader.has_replies and conversation.transcript.exists()):
+            session, saved = seed.previous, self._archive
+        else:
+            session, saved = conversation.session, self.save()
+        where = f"The conversation is saved in {self.archive_name}. " if saved else ""
+        return f"{where}Resume it with: wrapclaude --resume {session}"
+
     def close(self) -> None:
         if self.conversation:
             self.conversation.close()
@@ -55,16 +68,16 @@ class Desk:
         try:
             if not self.conversation:
                 raise OSError("its transcript is not known")
-            self.archive = self.conversation.save(self._overflow)
+            self._archive = self.conversation.save(self._overflow)
         except OSError as error:
             self._journal.log("save_failed", cause=cause(error))
             self._say(
                 f"The conversation could not be saved ({cause(error)}), so it is left to Claude Code's compaction."
             )
             return None
-        self._journal.log("saved", path=str(self.archive))
+        self._journal.log("saved", path=str(self._archive))
         self._mention(self._overflow.trouble)
-        return self.archive
+        return self._archive
 
     def seed(self, fork_at: str, lean: bool) -> e.Restart | None:
         if not self.save() or not (conversation := self.conversation):
@@ -113,10 +126,12 @@ class Desk:
         if fork_at:
             ledger = copy.copy(ledger)  # the session keeps its own until the fork has taken
             ledger.fork(fork_at)
-        sizes = self._sizes("".join(record.text[:20_000] for record in ledger.unread()))
-        chars = min(_LEAN_CHARS, sizes.summary_chars) if lean else sizes.summary_chars
-        carried = with_unread * max(1, 0 if lean else sizes.carried_chars)
-        closing = summary.closing(self.archive, self.conversation.transcript, forked=bool(fork_at))
+        chars, carried = self._meter.summary_chars(), None
+        if with_unread:
+            sample = "".join(record.text[:20_000] for record in ledger.unread())
+            carried = 0 if lean else self._meter.carried_chars(sample)
+        chars = min(chars, _LEAN_CHARS) if lean else chars
+        closing = summary.closing(self._archive, self.conversation.transcript, forked=bool(fork_at))
         text = summary.build(ledger, self.conversation.digest(ledger), chars, first_line, closing, carried).text
         if self.conversation.git_trouble:
             self._say(f"The summary has no list of uncommitted changes: {self.conversation.git_trouble}.")

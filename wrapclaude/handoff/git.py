@@ -3,17 +3,15 @@
 import os
 import subprocess
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from wrapclaude import files
 from wrapclaude.context.digest import Checkout
-from wrapclaude.processes import end_tree
+from wrapclaude.processes import output_of
 
 SECONDS = 1.0
-_MOST_BYTES = 1 << 20
 _MOST_FILES = 300
 _HOW = {"?": "new", "A": "added", "D": "deleted", "R": "renamed", "U": "in conflict"}
 # No lock is taken from under the user, and no program that the repository's config names is run.
@@ -59,25 +57,9 @@ def checkout(directory: Path, since: str) -> Checkout | None:
 
 
 def _ask(root: Path, *questions: list[str]) -> list[str]:
-    """Side by side, and into files: a pipe would have to be read, and a hung git's child could hold it open."""
-    deadline = time.monotonic() + SECONDS
-    with ExitStack() as cleanup:
-        try:
-            outputs = [cleanup.enter_context(TemporaryFile()) for _ in questions]
-            running = []
-            for question, output in zip(questions, outputs, strict=True):
-                process = subprocess.Popen(
-                    [*_GIT, *question], cwd=root, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL,
-                    start_new_session=True,
-                )  # fmt: skip
-                cleanup.callback(end_tree, process)
-                running.append(process)
-            for process in running:
-                process.wait(max(0, deadline - time.monotonic()))
-        except OSError:
-            raise Unavailable("git could not be run") from None
-        except subprocess.TimeoutExpired:
-            raise Unavailable(f"git did not answer in {SECONDS:g} s") from None
-        for output in outputs:
-            output.seek(0)
-        return [output.read(_MOST_BYTES).decode(errors="replace") for output in outputs]
+    try:
+        return [output_of([*_GIT, *question], SECONDS, cwd=root) for question in questions]
+    except OSError:
+        raise Unavailable("git could not be run") from None
+    except subprocess.TimeoutExpired:
+        raise Unavailable(f"git did not answer in {SECONDS:g} s") from None

@@ -17,6 +17,7 @@ from wrapclaude.handoff.summary import TEMPLATES
 State = Literal["working", "squeezing", "stopping", "asking", "restarting", "compacting"]
 Way = Literal["restart", "compact", "ask"]
 AFTER_ERRANDS = f"{MARK} {TEMPLATES['after_skill']}"
+_ASKING = "The context is nearly full. Hand off now? Answer with /ctx handoff, or /ctx snooze."
 _MOST_FRUITLESS = 2  # sheds with no reply from the model between them
 
 
@@ -41,13 +42,16 @@ class Papers(Protocol):
 
 
 class Handoff:
-    def __init__(self, strategy: Strategy, resume: str, papers: Papers, abilities: Callable[[], e.Abilities]) -> None:
+    def __init__(
+        self, strategy: Strategy, resume: str, papers: Papers, link: e.Link, say: Callable[[str], None]
+    ) -> None:
         self.state: State = "working"
         self.wish: Wish | None = None
         self.turn_running = False
         self.given_up = False  # for this window
         self.errands: list[str] = []  # prompts that need turns of their own, before the work goes on
-        self._strategy, self._resume, self._papers, self._abilities = strategy, resume, papers, abilities
+        self._strategy, self._resume, self._papers = strategy, resume, papers
+        self._link, self._say = link, say
         self._cut = False  # we ended a turn that was not finished, and owe it a continuation
         self._fruitless = 0
 
@@ -88,17 +92,18 @@ class Handoff:
 
     def batch_ended(self, red: bool, can_wait: bool, tokens: int) -> list[e.Action]:
         if self.state in ("stopping", "restarting", "compacting"):  # another turn slipped in
-            return self._stop()
+            return self._stop("wrapclaude is handing off.")
         squeezed, self.state, self._cut = self.state == "squeezing", "working", False
         wish = self.wish or (RED if red and self.willing and not self._fruitless else None)
         if self.errands and (can_wait or not wish):
-            return self._stop()
+            return self._stop("wrapclaude is running a threshold hook.")
         if not wish:
             return []
-        can = self._abilities()
+        can = self._link.abilities()
         way = self._way(wish, can, turn_over=False)
         if not way:
-            return self._hindered(wish, can)
+            self._hindered(wish, can)
+            return []
         if way == "compact" and can.squeeze and not squeezed and not wish.prompt:
             self.state, self.wish = "squeezing", wish
             return [e.Squeeze(tokens)]
@@ -107,7 +112,7 @@ class Handoff:
         if not self._papers.save():
             return self._fail()
         self.wish = wish
-        return self._stop()
+        return self._stop(_ASKING if way == "ask" else "wrapclaude is handing off.")
 
     def turn_ended(self, outcome: str, red: bool) -> list[e.Action]:
         self.turn_running = False
@@ -130,7 +135,7 @@ class Handoff:
         if by_user or not (ours or (self.willing and self._strategy != "ask")):
             self._papers.save()
             return [e.Summarise(instructions)]
-        if not replaceable and self._strategy == "restart" and self._abilities().restart:
+        if not replaceable and self._strategy == "restart" and self._link.abilities().restart:
             self._cut = True  # no tool is running, so this is as good as the end of a batch
             if actions := self._restart(self.wish or RESCUE):
                 return actions
@@ -140,7 +145,7 @@ class Handoff:
         if self.state == "squeezing":
             self.state, self.wish = "working", None
         # Print mode exits once its queue is empty, so the continuation cannot wait for the compaction to end.
-        early = self._go_on() if ours and self.state == "compacting" and self._abilities().headless else []
+        early = self._go_on() if ours and self.state == "compacting" and self._link.headless else []
         return [e.Summarise(instructions, summary), *early]
 
     def shed_done(self, took: bool) -> list[e.Action]:
@@ -153,17 +158,18 @@ class Handoff:
         if self.turn_running:  # a message began a turn first. It is tried again when that turn allows.
             self.state = "working"
             return []
-        if state == "restarting" and wish.why != "fork" and self._abilities().compact:
+        if state == "restarting" and wish.why != "fork" and self._link.abilities().compact:
             self.state = "compacting"
             return [e.Compact()]
-        return [e.Notice("Claude Code would not shed its context, so this session goes on as it is."), *self._fail()]
+        self._say("Claude Code would not shed its context, so this session goes on as it is.")
+        return self._fail()
 
     def abandon(self) -> list[e.Action]:
         """After a fault of ours. The work goes on, if it is we who stopped it."""
         return self._fail()
 
     def _way(self, wish: Wish, can: e.Abilities, turn_over: bool) -> Way | None:
-        if wish == RED and self._strategy == "ask" and not can.headless:
+        if wish == RED and self._strategy == "ask" and not self._link.headless:
             return "ask"
         if wish.why == "fork":
             return "restart" if can.restart else None
@@ -174,7 +180,7 @@ class Handoff:
         return "compact" if can.compact else None
 
     def _shed(self, wish: Wish) -> list[e.Action]:
-        self.wish, can = wish, self._abilities()
+        self.wish, can = wish, self._link.abilities()
         way = self._way(wish, can, turn_over=not self._cut)
         if way == "ask":
             self.state, self.wish = "asking", None
@@ -187,7 +193,8 @@ class Handoff:
         if way:
             return self._fail()
         self._cut &= wish != RESCUE  # a prompt would only be refused again
-        return [*self._hindered(wish, can), *self._go_on()]
+        self._hindered(wish, can)
+        return self._go_on()
 
     def _restart(self, wish: Wish) -> list[e.Action]:
         restart = self._papers.seed(wish.fork_at, lean=wish == RESCUE and self._fruitless > 0)
@@ -196,10 +203,9 @@ class Handoff:
         self.state, self.wish, self.turn_running = "restarting", wish, False
         return [restart]
 
-    def _stop(self) -> list[e.Action]:
+    def _stop(self, reason: str) -> list[e.Action]:
         self.state, self._cut = "stopping" if self.state == "working" else self.state, True
-        reason = "handing off" if self.wish else "running a threshold hook"
-        return [e.Stop(f"wrapclaude is {reason}.", self._resume)]
+        return [e.Stop(reason, self._resume)]
 
     def _go_on(self) -> list[e.Action]:
         prompts, self.errands = [*self.errands, self.continuation], []
@@ -211,12 +217,12 @@ class Handoff:
         self._cut = False
         return [e.Submit(prompt) for prompt in prompts]
 
-    def _hindered(self, wish: Wish, can: e.Abilities) -> list[e.Action]:
+    def _hindered(self, wish: Wish, can: e.Abilities) -> None:
         self.wish = None
-        if wish == RED and not can.hindrance:
-            return []
-        why = can.hindrance or "this Claude Code cannot be told to compact"
-        return [e.Notice(f"No new session now, since {why}. Claude Code's own compaction gets our summary added.")]
+        if wish == RED and (self._link.headless or not can.hindrance):
+            return
+        why = can.hindrance or "only Claude Code's own /compact compacts through hooks"
+        self._say(f"No handoff now, since {why}. If Claude Code compacts, our summary is added.")
 
     def _fail(self) -> list[e.Action]:
         self.given_up, self._cut, self.wish = True, self._cut and self.wish != RESCUE, None

@@ -43,7 +43,8 @@ _IN_CONTEXT = {
     b"-----begin ": (
         r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
         # The body, with the line numbers of a Read or the marks of a diff, and whether or not its end is there.
-        r"((?:(?:\s|\\[nr]|\d{1,6}[→\t]|[\"'+,|>-](?!---)){0,40}+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version): [\w,. -]++))++"
+        r"((?:(?:\s|\\[nr]|\d{1,6}[→\t]|[\"'+,|>-](?!---)){0,40}+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info"
+        r"|Version): [\w,. -]++))++"
         r"(?:(?:\s|\\[nr]|\d{1,6}[→\t]){0,40}+[A-Za-z0-9+/=]{1,15}+(?=[\s\\][\s\S]{0,20}-----END))?)"
     ),
 }

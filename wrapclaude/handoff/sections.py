@@ -40,7 +40,7 @@ def request(digest: Digest, chars: int) -> Section:
 
 
 def user_words(digest: Digest, set_aside_before: int) -> Section:
-    items = []
+    items: list[Item] = []
     for said in digest.user_words:
         where = f"turn {said.turn}"
         if said.how == "answer":
@@ -87,8 +87,8 @@ def state(digest: Digest) -> Section:
         number = "" if task.id.startswith("todo") else f"#{inline(task.id)} "
         line = f"- {number}[{inline(task.status)}] {inline(task.subject)}"
         items += [Item({"urgent": line}, 5 + (task.status == "in_progress"), "Open tasks:")]
-    for number, (path, how) in enumerate(git.uncommitted.items() if git else ()):
-        items += [Item({"state": f"- {how}: {_path(path, digest)}"}, 1 / (1 + number), "Uncommitted, by git:")]
+    for rank, (path, how) in enumerate(git.uncommitted.items() if git else ()):
+        items += [Item({"state": f"- {how}: {_path(path, digest)}"}, 1 / (1 + rank), "Uncommitted, by git:")]
     for age, commit in reversed(list(enumerate(reversed(digest.commits)))):
         items += [Item({"state": f"- {inline(commit, 140)}"}, 1 / (1 + age), "Commits made:")]
     if (plan := digest.plan) and plan.text:
@@ -109,7 +109,7 @@ def files(digest: Digest) -> Section:
 
 
 def decisions(digest: Digest) -> Section:
-    items = []
+    items: list[Item] = []
     for age, note in enumerate(reversed(digest.notes)):
         text = f"Claude's own note, at turn {note.turn}:\n{quoted(note.text, 1200 if age else 2400)}"
         items.insert(0, Item({"decisions" if age else "urgent": text}, 1e9 - age if age else 7))
@@ -129,7 +129,8 @@ def decisions(digest: Digest) -> Section:
 def blockers(digest: Digest) -> Section:
     items = []
     for age, run in enumerate(digest.blockers[:12]):
-        head = f"- Turn {run.turn}, {inline(run.tool)} {code(_path(run.subject, digest) if not run.shell else run.subject)}"
+        subject = run.subject if run.shell else _path(run.subject, digest)
+        head = f"- Turn {run.turn}, {inline(run.tool)} {code(subject)}"
         forms = {"urgent" if age < 5 else "failures": f"{head}\n{quoted(_tail(run.output, 160))}"}
         forms |= {"failures": f"{head}\n{quoted(_tail(run.output, 600))}"} if age < 2 else {}
         items.append(Item(forms, 6 - age / 2, "Failed, and not seen to succeed since (newest first):"))

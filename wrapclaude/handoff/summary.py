@@ -21,7 +21,9 @@ class Summary(NamedTuple):
     lines: list[working_set.Line]
 
 
-def build(ledger: Ledger, digest: Digest, chars: int, first_line: str, closing: str, carried_chars: int = 0) -> Summary:
+def build(
+    ledger: Ledger, digest: Digest, chars: int, first_line: str, closing: str, carried_chars: int | None = None
+) -> Summary:
     """At most `chars` long. With `carried_chars`, what the model has not read follows it, as whole as that allows."""
     opening = f"{first_line}\n{TEMPLATES['opening']}\n"
     returning = Section("What the work keeps returning to", [Item({})], counts_cuts=False)
@@ -32,7 +34,7 @@ def build(ledger: Ledger, digest: Digest, chars: int, first_line: str, closing: 
         sections.files(digest),
         sections.decisions(digest),
         sections.blockers(digest),
-        sections.latest(digest, unread_follows=carried_chars > 0),
+        sections.latest(digest, unread_follows=carried_chars is not None),
         returning,
     ]
     budget = Budget(chars - len(opening) - len(closing), parts)
@@ -44,7 +46,7 @@ def build(ledger: Ledger, digest: Digest, chars: int, first_line: str, closing: 
             returning.items = sections.lines(ranked, digest)
         budget.spend(step, share, (item for part in parts for item in part.items))
     text = opening + "".join(part.render() for part in parts) + closing
-    return Summary(text + (_carried(ledger.unread(), carried_chars) if carried_chars else ""), ranked)
+    return Summary(text + ("" if carried_chars is None else _carried(ledger.unread(), carried_chars)), ranked)
 
 
 def closing(archive: Path | None, transcript: Path, forked: bool = False) -> str:

@@ -90,9 +90,11 @@ class ScriptedApi(ThreadingHTTPServer):
             error = {"type": "invalid_request_error", "message": str(refusal)}
             return 400, "application/json", json.dumps({"type": "error", "error": error})
         message = {
-            "id": f"msg_{uuid.uuid4().hex[:24]}", "type": "message", "role": "assistant", "model": request.body["model"],
+            "id": f"msg_{uuid.uuid4().hex[:24]}", "type": "message", "role": "assistant",
+            "model": request.body["model"],
             "content": content, "stop_reason": "tool_use" if any("input" in block for block in content) else "end_turn",
-            "usage": {"input_tokens": 1, "cache_read_input_tokens": request.tokens - 1, "output_tokens": _tokens(content)},
+            "usage": {"input_tokens": 1, "cache_read_input_tokens": request.tokens - 1,
+                      "output_tokens": _tokens(content)},
         }  # fmt: skip
         if not request.body.get("stream"):
             return 200, "application/json", json.dumps(message)

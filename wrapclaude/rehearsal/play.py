@@ -95,7 +95,8 @@ class Play:
         for before, after in sheds:
             where = "the same session" if before.session == after.session else "a new session"
             events.append(
-                f"handoff from {before.tokens:,} to {after.tokens:,} tokens, in {where}, in {after.at - before.at - self._pace:.2f} s"
+                f"handoff from {before.tokens:,} to {after.tokens:,} tokens, in {where}, in "
+                f"{after.at - before.at - self._pace:.2f} s"
             )
         seen = sheds[0][1].seen if sheds else ""
         checks = {

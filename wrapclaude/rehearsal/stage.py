@@ -51,7 +51,7 @@ class Stage:
         self.project = self.home / "a project"
         for folder in (self.project, self.home / ".claude", self.home / "tmp"):
             folder.mkdir()
-        trusted = dict.fromkeys((str(self.project), self.project.as_posix()), {"hasTrustDialogAccepted": True})
+        trusted = {name: {"hasTrustDialogAccepted": True} for name in (str(self.project), self.project.as_posix())}
         state = {"hasCompletedOnboarding": True, "theme": "dark", "customApiKeyResponses": {"approved": [_KEY[-20:]]}}
         (self.home / ".claude.json").write_text(json.dumps(state | {"projects": trusted}))
         self.env = self._environment(claude)
@@ -71,7 +71,8 @@ class Stage:
             "LANG": "C.UTF-8", "TERM": "xterm-256color", "SHELL": "/bin/bash",
             "WRAPCLAUDE_CLAUDE": str(claude), "ANTHROPIC_BASE_URL": self.api.url, "ANTHROPIC_API_KEY": _KEY,
             "DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
         }  # fmt: skip
 
     def next_in_script(self, request: Request) -> list[Block]:

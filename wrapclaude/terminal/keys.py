@@ -61,13 +61,13 @@ class Keys:
             self.suspend_at = self.pressed_at
 
         if key == _ENTER:
-            self._entered, self._typed = self._entered or self._typed > 0, 0
+            self._entered, self._typed, self.in_dialog = self._entered or self._typed > 0, 0, False
         elif key == _CTRL_S:
             self._stashed = True
         elif key in (b"\x7f", b"\x08"):
             self._typed = max(0, self._typed - 1)
         elif self.in_dialog and not self._typed and (key.startswith(_ESCAPE) or (len(key) == 1 and key.isdigit())):
-            pass
+            self.in_dialog = not key.isdigit()  # a digit closes it, and the next may be a draft's
         elif key[0] >= 0x20:
             self._typed += len(key.decode(errors="replace"))
         elif self._typed or not _HARMLESS.fullmatch(key):

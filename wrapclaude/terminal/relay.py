@@ -21,7 +21,7 @@ import tty  # noqa: E402
 STDIN, STDOUT, STDERR = 0, 1, 2
 CHUNK = 65536
 LOCAL_FLAGS = 3  # their place in what tcgetattr returns
-SECONDS_HELD_AT_MOST = 10
+SECONDS_HELD_AT_MOST, SECONDS_HELD_ONCE_STARTED = 10, 3
 
 
 class Relay(Runner):
@@ -33,7 +33,9 @@ class Relay(Runner):
         self._settings = termios.tcgetattr(STDIN)
         self._modes = Modes()
         self._typed = bytearray()  # not yet taken by the child
+        self._kept_back = bytearray()
         self._held_until = 0.0
+        self._released = False
         self._awaiting_successor = False
         self._terminal_open = True
         self._recent_output = b""
@@ -55,6 +57,7 @@ class Relay(Runner):
 
     def hold_input(self, held: bool) -> None:
         self._held_until = time.monotonic() + SECONDS_HELD_AT_MOST if held else 0
+        self._released = not held
         os.write(self._wake, b"\0")
 
     def _run_one(self, launch: Launch, started: Callable[[], None]) -> int:
@@ -88,6 +91,11 @@ class Relay(Runner):
 
     def _relay_once(self) -> None:
         held_for = self._held_until - time.monotonic()
+        if self._held_until and held_for <= 0:
+            # Nobody said that it is safe, so this may be a dialog. What was typed for the input box waits for that.
+            self._kept_back, self._typed, self._held_until = self._kept_back + self._typed, bytearray(), 0
+        if self._released:
+            self._released, self._kept_back, self._typed = False, bytearray(), self._kept_back + self._typed
         reading = [self._woken, self._pty] + [STDIN] * (self._terminal_open and len(self._typed) < CHUNK)
         writing = [self._pty] if self._typed and held_for <= 0 else []
         # select, since poll and kqueue do not work on a terminal on macOS.
@@ -112,7 +120,7 @@ class Relay(Runner):
             self._hang_up()
             return
         self._typed += data
-        if time.monotonic() >= self._held_until:
+        if not (self._held_until or self._released):
             self._give_keys()
         elif data in (b"\x1b", b"\x03", b"\x1b[27u"):
             self.keys.escaped_at = time.monotonic()
@@ -135,7 +143,8 @@ class Relay(Runner):
         self._write(data)
         self._modes.feed(data)
         if self._awaiting_successor and BRACKETED_PASTE in self._modes.changed:
-            self._awaiting_successor, self._held_until = False, 0  # it reads keys now
+            self._awaiting_successor = False  # it reads keys now
+            self._held_until = min(self._held_until, time.monotonic() + SECONDS_HELD_ONCE_STARTED)
         seen, self._recent_output = self._recent_output + data, data[-64:]
         for words, heard in self.cues.items():
             if words.search(seen):

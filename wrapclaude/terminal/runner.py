@@ -59,7 +59,7 @@ class Runner(ABC):
         """Keep keys back for the next child. Without a relay they wait in the terminal anyway."""
 
     def _pass_on(self, number: int, _frame: object = None) -> None:
-        self.told_to_end |= number != signal.SIGINT
+        self.told_to_end |= signal.Signals(number).name in ("SIGTERM", "SIGHUP", "SIGQUIT")
         if self.child:
             self.child.send_signal(number)
 

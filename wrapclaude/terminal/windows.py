@@ -42,8 +42,14 @@ class Console(Runner):
         # The console gives Ctrl+C to the child as well. A handler is not inherited, as ignoring it would be.
         for number in (signal.SIGINT, signal.SIGBREAK):
             signal.signal(number, lambda *_: None)
-        with _job():
-            return super().run(launch, started)
+        # We join the job ourselves, so a child is in it from its first instruction. It closes when we exit.
+        job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
+        _limit(job, _KILL_ON_JOB_CLOSE | _BREAKAWAY_OK)
+        _kernel.AssignProcessToJobObject(job, wintypes.HANDLE(_kernel.GetCurrentProcess()))
+        status = super().run(launch, started)
+        if status == 0:  # claude has tidied up, and what it left, such as a browser, it meant to leave
+            _limit(job, _BREAKAWAY_OK)
+        return status
 
     def _run_one(self, launch: Launch, started: Callable[[], None]) -> int:
         with _console_restored():
@@ -55,18 +61,9 @@ class Console(Runner):
             return status
 
 
-@contextmanager
-def _job() -> Iterator[None]:
-    """We join the job ourselves, so a child is in it from its first instruction. It closes when we exit."""
-    job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
-
-    def limit(flags: int) -> None:
-        limits = _JobLimits(flags=flags)
-        _kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits))
-
-    limit(_KILL_ON_JOB_CLOSE | _BREAKAWAY_OK)
-    _kernel.AssignProcessToJobObject(job, wintypes.HANDLE(_kernel.GetCurrentProcess()))
-    yield
+def _limit(job: wintypes.HANDLE, flags: int) -> None:
+    limits = _JobLimits(flags=flags)
+    _kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits))
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 // in claude/mod_link.py and beyond. Most events wait in the outbox, so that a step costs one round trip.
 
 const COLOURS = { green: "inactive", yellow: "warning", orange: "claude", red: "error" }
-const OVERRIDE = { previous: undefined, isSet: false }
+const override = { previous: undefined, isSet: false } // of Claude Code's compaction point, for one request
 const instance = crypto.randomUUID()
 let address // undefined while there is nobody to talk to
 let hello, measuring, posting = Promise.resolve()
@@ -17,6 +17,9 @@ const withoutMedia = block =>
   Array.isArray(block.content)
     ? { ...block, content: block.content.map(withoutMedia) }
     : { ...block, source: undefined, signature: undefined, data: undefined }
+
+const withContext = (result, context) =>
+  context.length ? { ...result, additionalContext: [...(result.additionalContext ?? []), ...context] } : result
 
 function withText(block, text) {
   if (block.type !== "tool_result") return { ...block, text }
@@ -36,7 +39,11 @@ async function send($, type, fields) {
   const answer = await (posting = posting.then(() => post($, body)))
   allowance = (answer.allowance ?? 0) - outbox.reduce((sum, event) => sum + event.length, 0)
   wantsMeasure ||= answer.measure
-  for (const action of answer.actions ?? []) await act($, action)
+  for (const action of answer.actions ?? []) {
+    // A command's hook holds the session, so what needs the session starts when it has returned.
+    if (type === "command" && ["submit", "compact"].includes(action.do)) $.clock.after(0, () => act($, action))
+    else await act($, action)
+  }
   return answer
 }
 
@@ -63,21 +70,21 @@ async function act($, action) {
     case "append": return $.session.append({ message: { type: "user", content: [{ type: "text", text: action.text }] } })
     case "submit": return void submit($, action.text)
     case "asknote": return void askNote($, action.prompt)
-    case "restart": return $.clock.after(0, () => restart($, action))
+    case "restart": return $.clock.after(0, () => shed($, load($, action)))
     case "compact": return void shed($, $.command.run({ command: "compact" }))
     case "keeptasks": return $.env.set("CLAUDE_CODE_TASK_LIST_ID", usersTaskList ?? (action.task_list || undefined))
     case "wake": return $.clock.after(action.seconds * 1000, () => send($, "woken"))
     case "squeeze":
-      if (!OVERRIDE.isSet) OVERRIDE.previous = await $.env.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
-      OVERRIDE.isSet = true
+      if (!override.isSet) override.previous = await $.env.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
+      override.isSet = true
       return $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", action.percent)
   }
 }
 
 async function unsqueeze($) {
-  if (!OVERRIDE.isSet) return
-  OVERRIDE.isSet = false
-  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", OVERRIDE.previous)
+  if (!override.isSet) return
+  override.isSet = false
+  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", override.previous)
 }
 
 async function submit($, text) {
@@ -86,9 +93,10 @@ async function submit($, text) {
   await (command ? $.command.run({ command, args }) : $.prompt.submit({ text })).catch(error => $.ui.log(String(error)))
 }
 
-async function restart($, action) {
-  const loading = $.session.load({ messages: [{ role: "user", text: action.seed, toolUses: [] }] })
-  await shed($, loading.then(async loaded => (loaded.skip || (await act($, { ...action, do: "keeptasks" })), loaded)))
+async function load($, { seed, task_list }) {
+  const loaded = await $.session.load({ messages: [{ role: "user", text: seed, toolUses: [] }] })
+  if (!loaded.skip) await act($, { do: "keeptasks", task_list })
+  return loaded
 }
 
 async function shed($, work) {
@@ -104,7 +112,7 @@ async function askNote($, prompt) {
 
 // In print mode there is nothing to measure until the first prompt, so a failure is tried again.
 function remeasure($) {
-  if (wantsMeasure && !OVERRIDE.isSet) {
+  if (wantsMeasure && !override.isSet) {
     wantsMeasure = false
     measuring = measure($).catch(() => (wantsMeasure = true))
   }
@@ -157,7 +165,10 @@ export function register(on) {
 
   on("session.load", async ($, e, next) => {
     const loaded = await next(e)
-    if (e.id && e.messages && !loaded.skip) (isHolding = true), void refresh($) // a rewind
+    if (e.id && e.messages && !loaded.skip) {
+      isHolding = true // a rewind
+      void refresh($)
+    }
     return loaded
   })
 
@@ -195,7 +206,7 @@ export function register(on) {
     if (allowance >= 0 || e.door === "response" || e.door === "queue") return queue("row", row), next(e)
     await remeasure($)
     const { replaced = {} } = await send($, "row", { ...row, isHeld: true })
-    const content = e.message.content.map((block, index) => (index in replaced ? withText(block, replaced[index]) : block))
+    const content = e.message.content.map((block, at) => (at in replaced ? withText(block, replaced[at]) : block))
     return next({ ...e, message: { ...e.message, content } })
   })
 
@@ -203,16 +214,16 @@ export function register(on) {
     const theirs = await next(e)
     if (e.agent_id) return theirs
     await Promise.all([measuring, unsqueeze($)])
-    const { stop, context = [] } = await send($, "batch", { cwd: e.cwd, isEnding: theirs.preventContinuation || !!theirs.block })
-    const told = { ...theirs, additionalContext: [...(theirs.additionalContext ?? []), ...context] }
-    return stop ? { ...told, preventContinuation: true, stopReason: stop } : context.length ? told : theirs
+    const isEnding = Boolean(theirs.preventContinuation || theirs.block)
+    const { stop, context = [] } = await send($, "batch", { cwd: e.cwd, isEnding })
+    return withContext(stop ? { ...theirs, preventContinuation: true, stopReason: stop } : theirs, context)
   })
 
   on("classic.Stop", async ($, e, next) => {
     const theirs = await next(e)
     await measuring
     const { context = [] } = await send($, "answered")
-    return context.length ? { ...theirs, additionalContext: [...(theirs.additionalContext ?? []), ...context] } : theirs
+    return withContext(theirs, context)
   })
 
   on("classic.StopFailure", ($, e, next) => (e.agent_id || queue("failed", e), next(e)))
@@ -242,8 +253,8 @@ export function register(on) {
   })
 
   // A summary is a user row, which would be drawn in full. Its first line will do until Ctrl+O.
-  on("ui.render", { component: "UserMessage", props: { text: /\[wrapclaude\] /, isExpanded: false } }, ($, e, next) =>
-    next({ ...e, props: { ...e.props, text: e.props.text.startsWith("[wrapclaude]") ? e.props.text.split("\n")[0] : e.props.text } }))
+  on("ui.render", { component: "UserMessage", props: { text: /^\[wrapclaude\] /, isExpanded: false } }, ($, e, next) =>
+    next({ ...e, props: { ...e.props, text: e.props.text.split("\n")[0] } }))
 
   // Letters, never digits: a digit typed into an empty prompt would press the button.
   on("ui.render", { component: "AbovePrompt" }, async ($, e, next) => {
@@ -252,8 +263,12 @@ export function register(on) {
     const { Box, Text, Button } = $.ui.resolve(e)
     const buttons = (offer?.choices ?? []).map(([label, argument]) =>
       Button({ key: argument, label, hotkey: argument[0], onPress: () => send($, "pressed", { argument }) }))
-    const asked = offer ? [Text({ bold: true, children: offer.text }), Box({ gap: 2, flexWrap: "wrap", children: [...buttons, Text({ dimColor: true, children: offer.hint })] })] : []
-    const line = Box({ justifyContent: "flex-end", children: [Text({ color: COLOURS[gauge.level], children: gauge.text })] })
-    return Box({ flexDirection: "column", children: [theirs, ...asked, line] })
+    const asked = offer && [
+      Text({ bold: true, children: offer.text }),
+      Box({ columnGap: 2, flexWrap: "wrap", children: [...buttons, Text({ dimColor: true, children: offer.hint })] }),
+    ]
+    const line = Text({ color: COLOURS[gauge.level], children: gauge.text })
+    const children = [theirs, ...(asked ?? []), Box({ justifyContent: "flex-end", children: [line] })]
+    return Box({ flexDirection: "column", children })
   })
 }

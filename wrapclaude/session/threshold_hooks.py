@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wrapclaude.config.schema import Hook
 from wrapclaude.errors import cause
-from wrapclaude.processes import end_tree, in_shell
+from wrapclaude.processes import helper, in_shell
 from wrapclaude.text import ends, one_line
 
 MOST_CHARS = 8000  # given to the model; Claude Code's own limit on a hook's output is 10,000
@@ -25,35 +25,17 @@ class Outcome(NamedTuple):
     trouble: str = ""  # for the user
 
 
-def payload(
-    session: str, transcript: Path, cwd: Path, tokens: int, usable: int, window: int, threshold: float
-) -> bytes:
-    """The fields of both public proposals for this hook."""
-    percent = round(100 * tokens / usable, 1)
-    fields = {
-        "session_id": session, "transcript_path": str(transcript), "cwd": str(cwd), "hook_event_name": "ContextThreshold",
-        "context_usage_pct": percent, "context_used_tokens": tokens, "context_max_tokens": usable,
-        "usage_percent": percent, "token_count": tokens, "context_window_size": usable,
-        "threshold_percent": int(threshold) if threshold == int(threshold) else round(threshold, 1),
-        "model_context_window": window,
-    }  # fmt: skip
-    return json.dumps(fields).encode()
-
-
-def run(hook: Hook, given: bytes, cwd: Path) -> Outcome:
+def run(hook: Hook, given: dict[str, object], cwd: Path) -> Outcome:
     argv = in_shell(hook.command) if hook.args is None else [hook.command, *hook.args]
     try:
         # Files, not pipes: a hook may ignore its input, or leave a child behind that holds its output open.
         with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
-            stdin.write(given)
+            stdin.write(json.dumps(given).encode())
             stdin.seek(0)
-            process = subprocess.Popen(
-                argv, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd, start_new_session=True,
-                env=os.environ | {"CLAUDE_PROJECT_DIR": str(cwd)}, creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )  # fmt: skip
-            if trouble := _wait(process, hook.timeout, [stdout.fileno(), stderr.fileno()]):
-                end_tree(process)
-                return Outcome(trouble=trouble)
+            env = os.environ | {"CLAUDE_PROJECT_DIR": str(cwd)}
+            with helper(argv, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd, env=env) as process:
+                if trouble := _wait(process, hook.timeout, [stdout.fileno(), stderr.fileno()]):
+                    return Outcome(trouble=trouble)
             stdout.seek(0)
             stderr.seek(0)
             return _read(

@@ -21,7 +21,7 @@ _PLAN = re.compile(r"<remaining-plan>(.*?)</remaining-plan>", re.S)
 _MOST_PLAN_CHARS = 20_000
 _PROMPTS_SHOWN = 2  # a fork offer that is passed over this many times goes away
 CHOICES = ("summary", "snooze", "unsnooze", "handoff", "compact", "fork", "continue", "dismiss", "plan", "stay")
-USAGE = "/ctx takes nothing, or: summary, snooze, unsnooze, compact; and in answer to an offer: fork, continue, dismiss, plan, stay."
+USAGE = f"/ctx takes nothing, or one of: {', '.join(CHOICES)}."
 
 
 class Offers:
@@ -109,6 +109,8 @@ class Offers:
     def command(self, name: str, argument: str, report: Callable[[], str]) -> list[e.Action]:
         if name == "handoff":
             goal = self._desk.clean(argument).strip()
+            if goal and self._desk.conversation:
+                self._desk.conversation.add_words(goal)
             return self._hand_off(
                 Wish("asked", f"{MARK} " + TEMPLATES["goal"].format(goal=users(goal)) if goal else "")
             )
@@ -143,7 +145,7 @@ class Offers:
 
     def _offer_fork(self) -> list[e.Action]:
         shift, self._heard = self._heard, None
-        if not shift or shift.prompt.text[:200] not in self._live_prompt or self._link.abilities().headless:
+        if not shift or shift.prompt.text[:200] not in self._live_prompt or self._link.headless:
             return []
         if self._showing in ("plan", "red") or (self._shift and self._shift.prompt.text == shift.prompt.text):
             return []
@@ -179,7 +181,7 @@ class Offers:
         text = quoted(ends(plan, _MOST_PLAN_CHARS, str(path)))
         self._plan_prompt = f"{MARK} " + TEMPLATES["carry_out_plan"].format(path=path, plan=text)
         wait = self._policy.plan_wait
-        if self._link.abilities().headless or not wait:
+        if self._link.headless or not wait:
             return self._start_plan()
         self._plan_offered_at = time.monotonic()
         question = (

@@ -19,6 +19,10 @@ def text_in(response: Any) -> str:
     return "\n".join(rows.strings(response)) if isinstance(response, dict) else rows.text_of(response)
 
 
+def tokens_shown(status: Message) -> int:
+    return rows.usage_of(0, (status.get("context_window") or {}).get("current_usage") or {}, "").input
+
+
 class ToolResult:
     """A result in its tool's own shape, of which the longest text is what the model gets."""
 
@@ -58,10 +62,11 @@ def _swapped(value: Any, old: str, new: str) -> Any:
 class Outbox:
     """Actions wait here for a hook whose output can carry them."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_new: bool) -> None:
+        self._prefix = "/" if is_new else "/wrapclaude:"  # 2.1.63 knows a plugin's command by its full name alone
         self.stop: str | None = None
         self._gauge = e.Show("", "green")
-        self._offer = self._output = self._instructions = ""
+        self._output = self._instructions = ""
         self._notices: list[str] = []
         self._tells: list[str] = []
         self._parts: dict[str, dict[int, str]] = {"UserPromptSubmit": {}, "SessionStart": {}}
@@ -77,9 +82,8 @@ class Outbox:
             case e.Notice():
                 self._notices.append(action.text)
             case e.Offer():
-                choices = "  ".join(f"{label}: /wrapclaude:ctx {argument}" for label, argument in action.choices)
-                self._offer = f"{action.text}\n{choices}" if action.text else ""
-                self._notices += [self._offer] if self._offer else []
+                choices = "  ".join(f"{label}: /ctx {argument}" for label, argument in action.choices)
+                self._notices += [f"{action.text}\n{choices}"] if action.text else []
             case e.Output():
                 self._output = action.text
             case e.Tell():
@@ -113,13 +117,15 @@ class Outbox:
             output["systemMessage"], self._notices = "\n".join(self._notices), []
         if self._tells and event in _SHOWS_MESSAGES:
             told, self._tells = ends("\n\n".join(self._tells), PART_CHARS), []
-            if event == "Stop":
+            if event == "Stop":  # 2.1.63 takes no context there
                 output |= {"decision": "block", "reason": told}
             else:
                 specific = specific | {"additionalContext": told}
         if self.stop and event in _TAKES_CONTEXT:
             output |= {"continue": False, "stopReason": self.stop}
             self.stop = None
+        for key in output.keys() & {"systemMessage", "stopReason"}:
+            output[key] = output[key].replace("/ctx ", f"{self._prefix}ctx ")
         return output | ({"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {})
 
 

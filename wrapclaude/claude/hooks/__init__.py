@@ -1,0 +1,1 @@
+"""The hooks link, for a Claude Code without mods."""

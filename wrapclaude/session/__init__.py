@@ -1,0 +1,1 @@
+"""The supervisor's helpers in a live session: what is shown, asked, run and logged."""
