@@ -44,7 +44,11 @@ python3 -m pip install -q --upgrade --platform win_amd64 --python-version 3.12 -
   --target "$c/python/Lib/site-packages" "$work"/dist/*.whl pytest hypothesis colorama
 
 export OFFLINE=1
-windows() { inside WINEPATH='C:\python;C:\python\Library\bin;C:\claude' script -qec "cd '/root/.wine/drive_c/wrapclaude café' && wine /root/.wine/drive_c/python/python.exe $*" /dev/null; }
+windows() {
+  # `script` gives it a console. The shell stays for the `exit`: as a session's leader, Wine always exits with 0.
+  inside WINEPATH='C:\python;C:\python\Library\bin;C:\claude' script -qec \
+    "cd '/root/.wine/drive_c/wrapclaude café' && wine ../python/python.exe $*; exit \$?" /dev/null
+}
 windows -m pytest -q -p no:cacheprovider tests/unit tests/windows
 windows -m wrapclaude ctx doctor
 echo "All of it passed under Wine."

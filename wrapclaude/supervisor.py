@@ -140,6 +140,8 @@ class Supervisor:
             case e.TurnEnded():
                 return self._turn_ended(event.outcome)
             case e.Activity():
+                if self.journal.status.state == "waiting":
+                    self._stopped_at = None  # an Esc up to now was for the dialog
                 self.journal.status.state, self.journal.status.subagents = event.state, event.agents
             # A handoff
             case e.Compacting():

@@ -374,7 +374,7 @@ def test_keys_typed_during_a_relaunch_reach_the_new_input_box(without_mods):
         screen.pump(0.08)
     world.wait(lambda: world.turns_ended)
     screen.expect("typed across the gap, slowly")
-    assert "across" not in world.requests()[-1].seen and world.requests()[-1].tokens < 60_000
+    assert "the gap" not in world.requests()[-1].seen and world.requests()[-1].tokens < 60_000
 
 
 def test_compact_command_and_an_open_picker_at_red(mod):

@@ -38,8 +38,8 @@ def test_arguments_and_the_exit_code_are_kept(status):
 
 
 def test_no_orphan_is_left_when_we_are_killed():
-    process = wrapped("import os, time; print(os.getpid(), os.getppid(), flush=True); time.sleep(60)")
-    child = psutil.Process(int(process.stdout.readline().split()[0]))
+    process = wrapped("import os, time; print(os.getpid(), flush=True); time.sleep(60)")
+    child = psutil.Process(int(process.stdout.readline()))
     process.kill()
     assert not psutil.wait_procs([child], timeout=10)[1]
 

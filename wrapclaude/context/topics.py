@@ -158,7 +158,7 @@ class Topics:
         return [shift]
 
     def _note(self, text: str) -> None:
-        text = text.replace(self._root, "") if self._root else text
+        text = text.replace("\\", "/").replace(self._root, "")
         self._turn.words.update(_stems(text))
         self._turn.names |= names(text)
 
