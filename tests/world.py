@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 from screen import Screen
 
-from wrapclaude.rehearsal.api import text, tool
+from wrapclaude.rehearsal.api import text, thinking, tool
 from wrapclaude.rehearsal.stage import Stage, bundled_claude, filler
 
 WRAPCLAUDE = Path(sys.executable).with_name("wrapclaude")
@@ -24,7 +24,7 @@ def bash(command, **more):
 
 def bulk(tokens):
     """As thinking, which is not drawn: 2.1.63 takes minutes to draw so much text."""
-    return [{"type": "thinking", "thinking": filler(tokens), "signature": "c2lnbmVk"}]
+    return [thinking(filler(tokens))]
 
 
 def agent(description, prompt, kind="general-purpose"):

@@ -51,4 +51,5 @@ windows() {
 }
 windows -m pytest -q -p no:cacheprovider tests/unit tests/windows
 windows -m wrapclaude ctx doctor
+windows -m wrapclaude ctx demo --link hooks "< /dev/null"
 echo "All of it passed under Wine."

@@ -22,7 +22,7 @@ def one_line(text: str, most: int = 200) -> str:
 
 def ends(text: str, most: int, where: str = "") -> str:
     """The head and tail of a text that is longer than `most`, saying how much is left out and where it is."""
-    if len(text) <= most:
+    if len(text) <= most + 80:  # less than that would not pay for saying so
         return text
     head, tail = text[: most * 2 // 3], text[len(text) - most // 3 :]
     # At the end of a line, where one is near.

@@ -131,7 +131,7 @@ def work_on_billing_then_switch(world):
         assert "Fork to new session" not in screen.shown
     ingress = tool("Write", file_path=str(world.project / "deploy/ingress.yaml"), content="tls: on\n")
     world.turn("Now let's work on TLS for deploy/ingress.yaml.", [ingress])
-    screen.expect(r"""working on invoice in billing/ for ~1\d turns. Starting "TLS for deploy/ingress.yaml"\?""")
+    screen.expect(r"""working on invoice in billing/ for ~5 turns. Starting "TLS for deploy/ingress.yaml"\?""")
     return screen
 
 

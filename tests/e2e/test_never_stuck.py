@@ -257,12 +257,13 @@ def test_with_hooks_off_claude_starts_and_one_line_says_so(mod, way):
     assert done.stderr.count("\n") == 1 and "no gauge, archive or handoff" in done.stderr
 
 
-def test_hooks_take_over_when_the_mod_does_not_come_up(mod):
+@pytest.mark.parametrize("call", ["$.session.usage(", "$.session.load("])
+def test_a_call_that_the_mod_lacks_is_done_without(mod, call):
     mod.run("-p", "Install the mod.")
     [module] = mod.home.glob(".local/state/wrapclaude/mod/*/hooks/register.js")
-    module.write_text(module.read_text().replace("$.session.root()", "$.session.noSuchCall()"))
+    module.write_text(module.read_text().replace(call, "$.session.noSuchCall("))
     mod.start()
     mod.turn("Process every shard.", *mod.steps(25))
     [(before, after)] = mod.sheds()
-    assert before.session != after.session and "> Process every shard." in after.seen
-    assert mod.log("session")[-1]["link"] == "hooks"
+    assert before.tokens < 160_000 and "> Process every shard." in after.seen
+    assert mod.log("session")[-1]["link"] == ("hooks" if "usage" in call else "mod")

@@ -52,6 +52,7 @@ def test_an_empty_policy_is_the_default(project, data):
         ("thresholds: {red: 0.9}", "'thresholds.red' is '0.9'. Allowed: a percentage"),
         ("thresholds: {red: 150}", "at least 1000 tokens"),
         ("thresholds: {yellow: 90, red: 70}", "'thresholds.yellow' (90%) must be below 'thresholds.red' (70%)"),
+        ("thresholds:\n\xa0\xa0red: 90", "line 2: a no-break space"),
         ("thresholds: 80", "'thresholds' takes `key: value` lines"),
         ("link: auto\nlink: hooks", "set twice"),
         ("thresholds:\n\tred: 90", "Indent with spaces"),

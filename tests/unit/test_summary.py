@@ -32,13 +32,14 @@ def git(*arguments):
 
 
 def test_the_request_its_state_and_the_open_question(t, ctx):
-    t.user("Add the export.")
+    t.user("Add the export to the billing page.")
     assert "has not replied" in section(ctx("summary"), "The request")
     t.bash("make")
     assert "Not finished" in section(ctx("summary"), "The request")
     t.reply("It is added. Shall I deploy it?")
     assert "Do not start it again.\nClaude is waiting for the user to answer:\n| Shall I deploy it?" in ctx("summary")
     t.user("Yes.")
+    assert "Before that, at turn 2:\n> Add the export to the billing page." in ctx("summary")
     assert "> Yes.\nThat was in reply to Claude's question:\n| Shall I deploy it?" in ctx("summary")
 
 
@@ -67,6 +68,15 @@ def test_a_failure_stands_until_the_same_or_a_wider_command_succeeds(t, ctx):
     failing, _, working = section(ctx("summary"), "Blockers").partition("Commands that work")
     assert re.findall(r"Bash `(.*)`", failing) == ["cargo test | tail -3", "npm run build"]
     assert "error TS2304" in failing and "npm run lint" in working
+
+
+def test_an_old_failure_is_kept_apart_and_a_rename_is_said_as_one(t, ctx):
+    t.bash("cd api\npython once.py", "Exit code 1\nNo module named yaml", failed=True)
+    for _ in range(41):
+        t.edit("a.py", "old_name", "new_name", result="It has been updated.")
+    text = ctx("summary")
+    assert "went on past:\n- Turn 2, Bash `cd api ⏎ python once.py`" in text and "No module named yaml" in text
+    assert "a.py: `old_name` became `new_name` (41 edits" in text and "has been updated" not in text
 
 
 def test_working_state_decisions_and_findings(t, ctx, project):
@@ -267,6 +277,20 @@ def test_prune_lists_first_and_deletes_only_our_old_files(t, ctx, home, project)
     assert old.name in ctx("prune") and old.exists()
     ctx("prune", "--yes")
     assert (old.exists(), new.exists(), theirs.exists()) == (False, True, True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="WSL is Linux")
+def test_under_wsl_a_windows_path_is_taken(t, ctx, home, monkeypatch):
+    (home / "wslpath").write_text(f"#!/bin/sh\n[ \"$2\" = 'C:\\Users\\me\\s.jsonl' ] && echo '{t.path}'")
+    (home / "wslpath").chmod(0o755)
+    monkeypatch.setenv("PATH", str(home))
+    assert "> Never touch production." in ctx("summary", "C:\\Users\\me\\s.jsonl")
+
+
+def test_copies_with_one_name_keep_their_own_archives(t, ctx, project):
+    (other := Transcript(project)).user("Another conversation.")
+    saved = {ctx("archive", shutil.copy(each.path, "copy.jsonl")) for each in (t, other)}
+    assert len(saved) == 2
 
 
 def test_replay_places_warnings_and_handoffs(t, ctx):

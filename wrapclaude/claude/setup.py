@@ -26,7 +26,6 @@ PART_CHARS = 9500  # Claude Code cuts a hook's output at 10,000
 PATIENCE = 20  # seconds for which claude waits for an answer of ours
 _HERE = Path(__file__).parent
 _MOD_FILES = (".claude-plugin/plugin.json", "hooks/hooks.json", "hooks/register.js")
-_LONGEST_SOCKET_PATH = 100
 # One event that a version does not know makes it drop the whole plugin, so older ones get only 2.1.63's.
 _OLD_EVENTS = (
     "UserPromptSubmit",
@@ -107,9 +106,10 @@ class Setup:
         """The arguments and the environment for claude. The user's own arguments are not touched."""
         address: dict[str, Any] = {"url": f"http://127.0.0.1:{self.port}/mod", "headers": {SECRET_HEADER: self.secret}}
         path = str(self.folder / "link")
-        if sys.platform != "win32" and len(os.fsencode(path)) < _LONGEST_SOCKET_PATH:
-            self.sockets.append(socket.create_server(path, family=socket.AF_UNIX, backlog=64))
-            address["socketPath"] = path
+        if sys.platform != "win32":
+            with suppress(OSError):  # the path may be too long, or on a Windows drive. Then TCP serves, as on Windows.
+                self.sockets.append(socket.create_server(path, family=socket.AF_UNIX, backlog=64))
+                address["socketPath"] = path
         env = {"WRAPCLAUDE_LINK": json.dumps(address | {"timeoutMs": self.timeout * 1000})}
         plugins = [f"--plugin-dir={_installed_mod()}", f"--plugin-dir={self._hooks_plugin(standby=True)}"]
         return [*plugins, *self.arguments.typed], env | self._unproxied(needed="socketPath" not in address)

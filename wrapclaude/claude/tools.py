@@ -57,7 +57,8 @@ def outcome(result: r.Result, details: Callable[[], dict[str, Any]], marked_deni
         if "commit" in made.subject:
             yield from (r.Committed(turn, f"[{where}] {subject}") for where, subject in _COMMIT.findall(text[:20_000]))
         if job := _BACKGROUND.match(text):
-            yield r.JobStarted(turn, job[1], one_line(made.subject, 160), agent=False)
+            output = re.search(r"written to: (.+?\.output)", text[:1000])
+            yield r.JobStarted(turn, job[1], made.subject[:300], agent=False, output=output[1] if output else "")
     yield r.Ran(turn, made.tool, made.subject[:600], failed, text[-_FAILURE_CHARS:] * failed, made.tool in SHELLS)
     if not result.failed:
         yield from _effects(turn, made, text, details)
@@ -126,6 +127,8 @@ def _change(turn: int, made: r.Call, created: bool) -> r.Changed:
     what = f"defines {', '.join(names[:5])}" if names else f"`{one_line(telling, 90)}`" if telling else ""
     if made.tool == "Write":
         what = ("created" if created else "rewritten") + (f", {what}" if names else f", starts {what}" if what else "")
+    elif len(before) == len(after) == 1 and len(before[0] + after[0]) < 120 and not names:
+        what = f"`{one_line(before[0])}` became `{one_line(after[0])}`"
     elif what and not names:
         what = f"{'added' if added else 'removed'} {what}"
     return r.Changed(turn, made.path, what, len(added), len(removed))

@@ -1,5 +1,6 @@
 """Reading one YAML policy file into checked values, keyed like `handoff.strategy`."""
 
+import re
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
@@ -38,6 +39,9 @@ def _document(path: Path) -> yaml.Node | None:
             data = file.read(MOST_BYTES + 1)
         if len(data) > MOST_BYTES:
             raise UserError(f"{path} is over {MOST_BYTES // 1024} KiB, which is too large for a policy.")
+        if pasted := re.search(rb"(?m)^[ \w:-]*\xc2\xa0", data):
+            line = data.count(b"\n", 0, pasted.end()) + 1
+            raise UserError(f"{path}, line {line}: a no-break space, as from a web page. Type a plain space there.")
         _refuse_bombs(path, data)
         node: yaml.Node | None = yaml.compose(data, LOADER)
     except OSError as error:

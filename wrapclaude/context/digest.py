@@ -32,6 +32,7 @@ class File(Struct):
 
 
 class Digest(Struct):
+    turn: int
     request: r.Said | None
     status: Literal["answered", "unfinished", "not started", "interrupted"]
     question: str
@@ -66,11 +67,12 @@ def digest(ledger: Ledger, checkout: Checkout | None = None) -> Digest:
     own = [record for record in since if isinstance(record, r.Reply | r.Call)]
     answer = own[-1] if own and isinstance(own[-1], r.Reply) else None
     interrupted = any(stop.turn >= ledger.turn for stop in ledger.facts(r.Interrupted))
-    unread = [record for record in ledger.unread() if not isinstance(record, r.Said)]
+    unread = [record for record in ledger.unread() if not isinstance(record, r.Said) and not _says_nothing(record)]
     ended = {job.id: job.turn for job in ledger.facts(r.JobEnded)}
     last_read = min((record.turn for record in unread if isinstance(record, r.Report)), default=ledger.turn + 1)
     commits = [commit.line for commit in ledger.facts(r.Committed)]
     return Digest(
+        turn=ledger.turn,
         request=request,
         status="interrupted" if interrupted else "answered" if answer else "unfinished" if own else "not started",
         question=_open_question(answer, own, ledger),
@@ -96,6 +98,12 @@ def digest(ledger: Ledger, checkout: Checkout | None = None) -> Digest:
         last_replies=[record for record in ledger.recent if isinstance(record, r.Reply)][-3:],
         last_calls=[record for record in ledger.recent if isinstance(record, r.Call)][-8:],
     )
+
+
+def _says_nothing(record: r.Result | r.Report) -> bool:
+    """That an edit worked is said once, among the files."""
+    is_edit = isinstance(record, r.Result) and record.call.input.keys() & {"new_string", "edits", "content"}
+    return isinstance(record, r.Result) and bool(is_edit and record.call.path) and not record.failed
 
 
 def _open_question(answer: r.Reply | None, own: list[r.Reply | r.Call], ledger: Ledger) -> str:

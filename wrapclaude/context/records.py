@@ -112,6 +112,7 @@ class JobStarted(Record):
     id: str
     what: str
     agent: bool
+    output: str = ""  # the file that it writes to
 
 
 class JobEnded(Record):

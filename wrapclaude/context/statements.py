@@ -13,6 +13,7 @@ _WEAK = re.compile(
     r"\b(?:instead|since|so that|the (?:real |actual )?(?:issue|problem|cause|bug|fix) (?:is|was)"
     r"|i'll (?:use|keep|skip|switch)|switch(?:ed|ing) to|to avoid|can't|cannot|must not|not supported)\b"
 )
+_NARRATION = re.compile(r"\b(?:let me|now i|if you)\b")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.S)
 _BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) +(?=[A-Z`*])|\n+")
 _LONGEST_REPLY = 20_000
@@ -32,7 +33,7 @@ def statements(reply: Reply) -> list[Statement]:
             continue
         lowered = sentence.lower()
         strong = bool(_STRONG.search(lowered))
-        if strong or _WEAK.search(lowered):
+        if strong or (_WEAK.search(lowered) and not _NARRATION.search(lowered)):
             found.append(Statement(reply.turn, sentence, strong))
     return sorted(found, key=lambda statement: not statement.strong)[:_MOST_IN_A_REPLY]
 

@@ -58,7 +58,7 @@ class Shift(NamedTuple):
     prompt: r.Said
     old: str
     new: str
-    turns: int
+    prompts: int
 
 
 class _Work:
@@ -220,7 +220,7 @@ def _shift(topic: _Work, prompt: r.Said) -> Shift:
         prompt,
         _name_of_work(topic, topic.opening.text),
         _name_of_request(prompt.text),
-        prompt.turn - topic.opening.turn,
+        topic.prompts,
     )
 
 

@@ -32,7 +32,7 @@ def inline(text: str, most: int = 200) -> str:
 
 
 def code(text: str, most: int = 200) -> str:
-    line = inline(text, most)
+    line = inline(text.strip()[: most * 8].replace("\n", " ⏎ "), most)
     return f"`` {line} ``" if "`" in line else f"`{line}`"
 
 

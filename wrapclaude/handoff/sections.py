@@ -11,6 +11,8 @@ from wrapclaude.handoff.quoting import code, inline, quoted, users
 from wrapclaude.text import plural
 
 WHOLE_PROMPT = 2400  # a longer one is a paste
+_BARE_REPLY = 25  # characters: "continue", "yes, do it"
+_LONG_AGO = 40  # turns
 _RULE = re.compile(
     r"\b(?:never|always|don'?t|do not|must|only|avoid|make sure|remember|prefer|from now on|rule)\b", re.I
 )
@@ -31,6 +33,14 @@ def request(digest: Digest, chars: int) -> Section:
         items += [Item({step: head + users(said.text, size, f"turn {said.turn}") for step, size in sizes.items()}, 9)]
         if said.about and len(said.text) < 300:
             items += [Item({"urgent": f"That was in reply to Claude's question:\n{quoted(said.about, 500)}"}, 9)]
+        earlier = [each for each in digest.user_words if each.turn < said.turn and each.how != "refusal"]
+        fuller = next(
+            (each for each in reversed(earlier) if len(each.text) > _BARE_REPLY or each.how == "command"), None
+        )
+        if fuller and len(said.text) <= _BARE_REPLY and said.how != "command":
+            items += [
+                Item({"exchanges": f"Before that, at turn {fuller.turn}:\n{users(fuller.text, 500, 'below')}"}, 1e9)
+            ]
         step = digest.last_step if digest.status == "unfinished" else None
         last = f" Its last step (turn {step.turn}) was {_call(step, digest)}." if step else ""
         items += [Item({"essential": _STATUS[digest.status] + last}, 8)]
@@ -72,14 +82,15 @@ def state(digest: Digest) -> Section:
     where += (
         [f"- Worktree: {inline(git.root, 400)}, of {inline(git.worktree_of, 400)}"] if git and git.worktree_of else []
     )
-    where += [f"- Branch: {code(digest.branch)}"] if digest.branch else []
+    where += [f"- Branch: {code(digest.branch)}"] if digest.branch not in ("", "HEAD") else []
     where += ["- Nothing is uncommitted."] if git and not git.uncommitted else []
     items = [Item({"essential": line}, 7) for line in where]
     items += (
         [Item({"urgent": f"- Skills in use: {inline(', '.join(digest.skills[-8:]), 300)}"}, 5)] if digest.skills else []
     )
     for job in digest.running:
-        line = f"- {'Agent' if job.agent else 'Job'} {inline(job.id)}, turn {job.turn}: {code(job.what)}"
+        line = f"- {'Agent' if job.agent else 'Job'} {inline(job.id)}, turn {job.turn}: {code(job.what, 160)}"
+        line += f", output in {inline(job.output, 300)}" if job.output else ""
         items += [
             Item({"urgent": line}, 6 + job.turn / 1e9, "Started in the background, and not yet reported as ended:")
         ]
@@ -130,9 +141,13 @@ def blockers(digest: Digest) -> Section:
     items = []
     for age, run in enumerate(digest.blockers[:12]):
         subject = run.subject if run.shell else _path(run.subject, digest)
-        head = f"- Turn {run.turn}, {inline(run.tool)} {code(subject)}"
-        forms = {"urgent" if age < 5 else "failures": f"{head}\n{quoted(_tail(run.output, 160))}"}
-        forms |= {"failures": f"{head}\n{quoted(_tail(run.output, 600))}"} if age < 2 else {}
+        head, step = f"- Turn {run.turn}, {inline(run.tool)}", "urgent" if age < 5 else "failures"
+        if digest.turn - run.turn > _LONG_AGO:
+            line = f"{head} {code(subject, 120)}: {code(_tail(run.output, 120), 130)}"
+            items.append(Item({step: line}, 5 - age / 2, "Earlier failures, which the work went on past:"))
+            continue
+        forms = {step: f"{head} {code(subject)}\n{quoted(_tail(run.output, 160))}"}
+        forms |= {"failures": f"{head} {code(subject)}\n{quoted(_tail(run.output, 600))}"} if age < 2 else {}
         items.append(Item(forms, 6 - age / 2, "Failed, and not seen to succeed since (newest first):"))
     for rank, run in enumerate(digest.working_commands[:8]):
         items.append(Item({"failures": f"- {code(run.subject, 300)}"}, 4.9 - rank / 2, "Commands that work:"))

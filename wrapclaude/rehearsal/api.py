@@ -20,6 +20,10 @@ def text(words: str) -> Block:
     return {"type": "text", "text": words}
 
 
+def thinking(words: str) -> Block:
+    return {"type": "thinking", "thinking": words, "signature": "c2lnbmVk"}
+
+
 def tool(name: str, /, **given: Any) -> Block:
     return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:24]}", "name": name, "input": given}
 

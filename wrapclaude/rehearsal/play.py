@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wrapclaude.processes import end_tree
-from wrapclaude.rehearsal.api import Block, Request, text, tool
+from wrapclaude.rehearsal.api import Block, Request, text, thinking, tool
 from wrapclaude.rehearsal.stage import WRAPCLAUDE, Stage, filler
 
 TASK = "Audit every shard in this folder. Never change the files under vendor/."
-_SHARDS, _SHARD_TOKENS = 16, 8000
+_SHARDS, _SHARD_TOKENS = 18, 8800
 _SECONDS = 120
 
 
@@ -44,16 +44,10 @@ class Play:
     def _step(self, number: int) -> Callable[[Request], list[Block]]:
         def step(_: Request) -> list[Block]:
             time.sleep(self._pace)
-            # The bulk is in a file that the model writes: 2.1.63 moves old results out of the context by itself.
-            findings = str(self.stage.project / f"findings-{number}.txt")
-            return [
-                tool("Read", file_path=str(self.stage.project / f"shard-{number}.txt")),
-                tool(
-                    "Write",
-                    file_path=findings,
-                    content=f"Findings for shard {number}\n{filler(_SHARD_TOKENS * 9 // 10, number)}",
-                ),
-            ]
+            # Most of the bulk is thinking, since 2.1.63 moves old results out of the context by itself.
+            shard = str(self.stage.project / f"shard-{number}.txt")
+            thought = thinking(filler(_SHARD_TOKENS * 3 // 4, number))
+            return [thought, text(f"Auditing shard {number} of {_SHARDS}."), tool("Read", file_path=shard)]
 
         return step
 
@@ -101,7 +95,7 @@ class Play:
         seen = sheds[0][1].seen if sheds else ""
         checks = {
             "claude made no request": stage.requests(),
-            "the task was not finished": stage.turns_ended and len(list(stage.project.glob("findings-*"))) == _SHARDS,
+            "the task was not finished": stage.turns_ended,
             "there was no handoff": any(line["event"] == "summary_built" for line in log) and sheds,
             "the user's words did not reach the new context": TASK in seen,
             "the conversation was not saved": any(TASK in path.read_text("utf-8") for path in stage.saved("session-*")),

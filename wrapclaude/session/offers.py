@@ -15,7 +15,7 @@ from wrapclaude.handoff.machine import Handoff, Wish
 from wrapclaude.handoff.quoting import quoted, users
 from wrapclaude.handoff.summary import TEMPLATES
 from wrapclaude.terminal.keys import Keys
-from wrapclaude.text import ends
+from wrapclaude.text import ends, plural
 
 _PLAN = re.compile(r"<remaining-plan>(.*?)</remaining-plan>", re.S)
 _MOST_PLAN_CHARS = 20_000
@@ -152,7 +152,9 @@ class Offers:
         self._shift, self._prompts_since = shift, 0
         choices = [("Fork to new session", "fork"), ("Continue here", "continue"), ("Dismiss", "dismiss")]
         return self._show(
-            "fork", f"You've been working on {shift.old} for ~{shift.turns} turns. Starting {shift.new}?", choices
+            "fork",
+            f"You've been working on {shift.old} for ~{plural(shift.prompts, 'turn')}. Starting {shift.new}?",
+            choices,
         )
 
     def _answer_fork(self, choice: str) -> list[e.Action]:

@@ -132,10 +132,11 @@ async function measure($) {
 }
 
 async function greet($) {
-  // If this Claude Code lacks a call, this throws before hello, and the hooks that stand by take over.
+  // If this Claude Code lacks one of these calls, this throws before hello, and the hooks that stand by take over.
+  // The last two may be refused for now, as they are in print mode before the first prompt.
   const [given, taskList] = await Promise.all([
     $.env.get("WRAPCLAUDE_LINK"), $.env.get("CLAUDE_CODE_TASK_LIST_ID"), $.session.surfaces(),
-    $.session.root(),
+    $.session.root(), $.session.usage().catch(() => {}), $.agent.list().catch(() => {}),
   ])
   address = given && JSON.parse(given)
   usersTaskList = taskList

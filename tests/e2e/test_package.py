@@ -1,0 +1,40 @@
+"""Installed outside the checkout, it works."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PIP_ENV = dict(os.environ)  # taken before any test has changed HOME, where pip's configuration may be
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_hands_off(mod, tmp_path, source):
+    def run(*argv, cwd=tmp_path):
+        subprocess.run(argv, cwd=cwd, env=PIP_ENV, check=True)
+
+    shutil.copytree(
+        ROOT, copy := tmp_path / "copy", ignore=shutil.ignore_patterns(".venv", ".tools", ".git", ".*_cache")
+    )
+    run(sys.executable, "-m", "venv", "env")
+    pip = tmp_path / "env/bin/pip"
+    if source == "wheel":
+        run(pip, "wheel", "-q", "--no-deps", copy)
+        run(pip, "install", "-q", *tmp_path.glob("*.whl"))
+    else:
+        run(
+            "sh",
+            "-c",
+            "git init -q && git add . && git -c user.name=T -c user.email=t@example.com commit -qm x",
+            cwd=copy,
+        )
+        run(pip, "install", "-q", f"git+{copy.as_uri()}")
+    shutil.rmtree(copy)
+    done = subprocess.run(
+        [pip.with_name("wrapclaude"), "ctx", "demo"], cwd=mod.project, env=mod.env, capture_output=True, text=True
+    )
+    assert done.returncode == 0 and "through the mod link" in done.stdout, done.stdout + done.stderr

@@ -1,0 +1,74 @@
+"""The manual's examples are run, and its reference is complete."""
+
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from transcripts import Transcript
+
+from wrapclaude import commands
+from wrapclaude.config import layers, schema
+from wrapclaude.session import threshold_hooks
+
+ROOT = Path(__file__).parents[2]
+PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+MANUAL = "\n".join(PAGES.values())
+POLICIES = re.findall(r"```yaml\n(.*?)```", MANUAL, re.S) + [
+    path.read_text("utf-8") for path in ROOT.glob("examples/*.yaml")
+]
+# The demo and the doctor are run by the end-to-end tests, and --watch does not end.
+COMMANDS = set(
+    re.findall(r"^ *wrapclaude ctx (?!demo|doctor|VERB|.*--watch)(.*?)(?:  .*)?$", MANUAL + commands.EXAMPLES, re.M)
+)
+
+
+def sample_session(home, project):
+    t = Transcript.of(home, project, "3f9c1a52-0000-4000-8000-000000000000")
+    t.cwd = "/srv/shop"
+    t.user("Add retry with backoff to the payment client. Never log card numbers.")
+    t.tool("Read", {"file_path": "/srv/shop/payments/client.py"}, "12→def charge_card(order_id, amount_cents):")
+    t.reply("I chose our own loop rather than a library, because the gateway's Retry-After header must win.")
+    t.edit("payments/client.py", "pass", "def with_backoff(call):\n    ...")
+    t.bash("pytest tests/test_client.py", "Exit code 1\nFAILED test_gives_up - TimeoutError", failed=True)
+    return t
+
+
+@pytest.mark.parametrize("text", POLICIES, ids=range(len(POLICIES)))
+def test_each_policy_is_valid_and_changes_something(project, text):
+    (path := project / "example.yaml").write_text(text, "utf-8")
+    assert layers.load(project, path).policy != layers.load(project).policy
+
+
+@pytest.mark.parametrize("command", sorted(COMMANDS))
+def test_each_command_runs(home, project, ctx, command):
+    sample_session(home, project)
+    (project / "stricter.yaml").write_text("thresholds: {red: 90}")
+    ctx("archive")
+    assert ctx(*shlex.split(command))
+
+
+def test_the_sample_summary_is_what_is_written(home, project, ctx):
+    written = ctx("summary", sample_session(home, project).path)
+    sample = re.search(r"```text\n(# Where this work stands.*?)## The archive", MANUAL, re.S)[1]
+    assert sample in written
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="that example is for sh")
+def test_the_notification_example_notifies(project, home, monkeypatch):
+    (home / "notify-send").write_text('#!/bin/sh\necho "$2" > notified')
+    (home / "notify-send").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home}:{os.environ['PATH']}")
+    hook = layers.load(project, ROOT / "examples/desktop-notification.yaml").policy.hooks[0]
+    assert threshold_hooks.run(hook, {"usage_percent": 81.5}, project) == threshold_hooks.Outcome()
+    assert (project / "notified").read_text() == "Context is 81% full\n"
+
+
+def test_every_key_and_verb_is_documented_and_every_link_leads_somewhere():
+    reference = PAGES[ROOT / "docs/policy.md"]
+    assert [key for key in schema.READERS if f"`{key}`" not in reference and "*" not in key] == []
+    assert [verb for verb in commands.VERBS if f"ctx {verb}" not in PAGES[ROOT / "docs/commands.md"]] == []
+    links = [path.parent / link for path, text in PAGES.items() for link in re.findall(r"\]\(([\w./-]+)[)#]", text)]
+    assert [link for link in links if not link.exists()] == []
