@@ -94,7 +94,7 @@ def step(long):
         play(world, instant_steps(world, 60))
         return median(gaps(world)[10:])
 
-    yield from compared("A step, steps 10 to 60", side_by_side(measure, 5), "1.5x")
+    yield from compared("A step, steps 10 to 60", side_by_side(measure, 9), "1.5x")
     for link in LINKS if long else ():
         with world_for(link) as world:
             world.configure("thresholds: {red: 50k}")  # so that late windows are the size of the first
@@ -135,11 +135,11 @@ def echo(_long):
 
     from verbs import transcript_of
 
-    yield from compared("Echo of a key", side_by_side(lambda world: measure(world, None), 3), "1.25x")
+    yield from compared("Echo of a key", side_by_side(lambda world: measure(world, None), 7), "1.25x")
     with world_for("bare") as scratch:
         busy = transcript_of(scratch.home, 4 << 20)
         yield from compared(
-            "Echo while a summary is built", side_by_side(lambda world: measure(world, busy), 3), "1.25x"
+            "Echo while a summary is built", side_by_side(lambda world: measure(world, busy), 7), "1.25x"
         )
 
 

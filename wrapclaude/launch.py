@@ -64,7 +64,7 @@ class _Session:
 
     def start(self) -> None:
         if self._setup:
-            sys.setswitchinterval(0.0002)  # so that building a summary does not hold up a key
+            sys.setswitchinterval(0.00002)  # so that building a summary does not hold up a key
             self._starting.start()
 
     def _supervise(self) -> None:

@@ -101,6 +101,15 @@ def test_a_plan_is_saved_and_carried_out_unattended(every):
     assert "Migrate the depot" in every.saved("plan-*")[0].read_text()
 
 
+def test_a_plan_from_a_background_agent_is_carried_out(either):
+    script = plan_script(either, wait=1)
+    del either.env["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"]
+    either.start()
+    either.turn("Migrate everything.", *script)
+    either.wait(lambda: "Carry out this plan" in either.requests()[-1].seen)
+    assert "Delete the old table." in either.requests()[-1].seen
+
+
 def test_a_plan_waits_for_a_user_who_is_there(mod):
     script = plan_script(mod, wait=4)
     screen = mod.start()

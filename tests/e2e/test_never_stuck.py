@@ -126,15 +126,14 @@ def test_ten_agents_without_mods_are_rescued(without_mods):
     assert all(f"MIDDLE-{n}-" in kept for n in range(10))
 
 
-def test_a_subagents_context_is_its_own(either):
-    steps = iter(range(28))
-    either.replies["subagent"] = lambda _: (
-        [bash("cat shard.txt")] if next(steps, None) is not None else [text("Surveyed.")]
-    )
-    either.start()
-    either.turn("Go.", [agent("survey", "Survey it")])
-    either.wait(lambda: any("Surveyed." in request.seen for request in either.requests()))
-    assert either.requests("compaction") and not either.log("threshold") and not either.saved()
+def test_a_subagents_context_is_its_own(every):
+    steps = every.steps(28)
+    every.replies["subagent"] = lambda _: steps.pop() if steps else [text("Surveyed.")]
+    every.start()
+    every.turn("Go.", [bash("sleep 0.3")], [agent("survey", "Survey it")])
+    every.wait(lambda: any("Surveyed." in request.seen for request in every.requests()))
+    assert every.requests("compaction") and not every.saved()
+    assert not every.log("threshold") and not every.log("refused")
 
 
 def test_a_refusal_outranks_the_declared_window(every):

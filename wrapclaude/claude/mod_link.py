@@ -228,6 +228,7 @@ class ModLink:
     def _on_compact(self, event: Message) -> None:
         if event["trigger"] == "precompute":  # ahead of time, and ours takes none
             self._answer["skip"] = "wrapclaude summarises" if self._supervisor.handoff.willing else ""
+            self._answer["instructions"] = self._supervisor.policy.wording["compaction"]
             return
         by_user = event["trigger"] != "auto" and not self._ours_is_due
         self._ours_is_due = False

@@ -44,6 +44,7 @@ class Reader:
     def __init__(self, path: Path, clean: Callable[[str], str] = str, of_agent: bool = False) -> None:
         self.path = path
         self.turn = 0
+        self.weighs = True  # whether to give the gauge's records too
         self.recognised = False  # whether any row looked like one of Claude Code's
         self.open_calls: dict[str, r.Call] = {}
         self.closed_calls: deque[str] = deque(maxlen=_OPEN_CALLS)
@@ -145,10 +146,15 @@ class Reader:
             self.turn += 1
             self._reply, self.has_replies = message.id, True
             yield r.Sent(self.turn)
-        if message.usage and (usage := rows.usage_of(self.turn, message.usage, message.model or "")).input:
+        if (
+            self.weighs
+            and message.usage
+            and (usage := rows.usage_of(self.turn, message.usage, message.model or "")).input
+        ):
             yield usage
         for block in rows.blocks(message.content):
-            yield rows.weight_of(self.turn, block, REPLIES)
+            if self.weighs:
+                yield rows.weight_of(self.turn, block, REPLIES)
             if block.get("type") == "tool_use" and isinstance(block.get("input"), dict):
                 call = tools.call(self.turn, str(block.get("name")), self._cleaned(block["input"]))
                 self.open_calls[str(block.get("id"))] = call
@@ -240,7 +246,7 @@ class Reader:
                 if text.startswith(MARK):
                     yield from self._within_turn(speakers.ours(self.turn, self._clean(text)))
         shown = [attached.prompt, attached.snippet, attached.content if attached.type in _SEEN_BY_MODEL else None]
-        if text := "\n".join(rows.strings(row.rendered or shown)):
+        if self.weighs and (text := "\n".join(rows.strings(row.rendered or shown))):
             yield r.Entered(self.turn, rows.attachment_kind(attached.type), text)
 
     def _cleaned(self, value: Any) -> Any:

@@ -25,7 +25,9 @@ def read(
 ) -> Conversation:
     transcript = sessions.find(given, Path.cwd())
     conversation = Conversation(transcript, cleaner(redacting), archiving)
-    conversation.listeners += [listener] if listener else []
+    if listener:
+        conversation.listeners.append(listener)
+        conversation.reader.weighs = True
     conversation.catch_up(to_the_end=True)
     if not conversation.reader.recognised:
         what = (

@@ -9,7 +9,7 @@ from wrapclaude.text import bar, one_line, thousands
 
 _SHRUNK = 0.7
 _STAND_IN_CHARS = (900, 3000)  # the least and the most of a spilled text that the model is given
-_LONG_REPLY = 20_000
+_LONG_REPLY = 0.12  # of red
 _DENSEST = 1.5  # tokens a character
 
 
@@ -71,8 +71,10 @@ class Meter:
         return self.could_be_red(unseen_steps=0)
 
     def could_be_red(self, unseen_steps: int) -> bool:
-        unseen = max(unseen_steps * self.gauge.largest_step, _LONG_REPLY) if unseen_steps else 0
-        return self.scale is not None and self.gauge.tokens + unseen >= self.scale.red
+        if not self.scale:
+            return False
+        unseen = max(unseen_steps * self.gauge.largest_step, _LONG_REPLY * self.scale.red) if unseen_steps else 0
+        return self.gauge.tokens + unseen >= self.scale.red
 
     @property
     def can_wait(self) -> bool:

@@ -35,6 +35,7 @@ class Conversation:
         self.clean = clean
         self.ledger = Ledger()
         self.reader = Reader(transcript, clean)
+        self.reader.weighs = False
         self.memo = chain.Memo.load(self.session)
         self.first_session = self.session  # of the chain: Claude Code keeps its task list under that id
         self.listeners: list[Callable[[r.Record], object]] = []

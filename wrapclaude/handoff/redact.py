@@ -52,7 +52,7 @@ _WORD_BYTES = bytes(b"x"[0] if chr(byte).isalnum() or chr(byte) in "_.-" else b"
 _SHORTEST_TOKEN = b"x" * 20
 _COMPILED: dict[bytes, re.Pattern[str]] = {}
 
-_NAME_CUES = (b"passw", b"passphrase", b"_pass", b"_pwd", b"secret", b"token", b"key", b"credential")
+_NAME_CUES = (b"pass", b"_pwd", b"secret", b"token", b"key", b"credential")
 _ASSIGNED = re.compile(
     r"""(?P<name>[\w-]{0,40}+)\\?["']?(?P<sign>[ \t]{0,8}[=:][ \t]{0,8})"""
     r"""(?:\\?(?P<quote>["'])(?P<quoted>[^"'\n\\]{4,500})\\?(?P=quote)|(?P<bare>[^\s"'`\\]{4,500}))"""

@@ -58,7 +58,7 @@ class HooksLink:
             return b""
         if name == "PermissionRequest" or name.startswith(("PostTool", "UserPrompt")):
             self._set_dialog(name == "PermissionRequest")
-        if given.get("agent_id") and not name.startswith("Subagent"):
+        if self._is_a_subagents(given):
             return b""
         if limits := self._around.note(given):
             self._emit(limits)
@@ -95,6 +95,17 @@ class HooksLink:
         if self._supervisor.handoff.state == "restarting":
             self._emit(e.Shed(took=True))
         return True
+
+    def _is_a_subagents(self, given: Message) -> bool:
+        name, watcher = given.get("hook_event_name", ""), self._watcher
+        if self._setup.is_new or not watcher.agents:
+            return bool(given.get("agent_id")) and not name.startswith("Subagent")
+        # 2.1.63 does not say. But a subagent's call is not in our transcript, and it compacts when we need not.
+        watcher.read()
+        if "tool_use_id" in given:
+            return not watcher.has_call(given["tool_use_id"])
+        is_compaction = name == "SessionStart" or (name == "PreCompact" and given.get("trigger") == "auto")
+        return is_compaction and self._supervisor.meter.falls_short
 
     def _emit(self, event: e.Event) -> list[e.Action]:
         actions = self._supervisor.handle(event)
@@ -155,9 +166,6 @@ class HooksLink:
 
     def _on_PostToolUse(self, given: Message) -> Message | None:
         watcher, call = self._watcher, given["tool_use_id"]
-        # 2.1.63 does not say whose call this is. A subagent's never shows in the main transcript.
-        if not self._setup.is_new and watcher.agents and not watcher.has_call(call):
-            return None
         result = shapes.ToolResult(given, self._setup.is_new)
         if result.is_replaceable and len(result.text) > self._supervisor.meter.safe_chars():
             for action in self._emit(e.Arriving(result.text)):
