@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from wrapclaude.terminal.runner import Launch, Runner, for_this_terminal
 if TYPE_CHECKING:
     from wrapclaude.claude.server import Links
 
+_M_ARENA_MAX = -8
 _QUITTING = (0, 129, 130, 143)  # by itself, or at SIGHUP, SIGINT or SIGTERM
 
 
@@ -52,6 +54,15 @@ def run(program: Program, arguments: Arguments) -> int:
             setup.close()
 
 
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, and with a thread for each hook, those would come to 10 MB."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):  # musl has no such setting, and no such habit
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 class _Session:
     """All that runs beside the relay. A fault here costs the supervision, and never the relay."""
 
@@ -65,6 +76,7 @@ class _Session:
     def start(self) -> None:
         if self._setup:
             sys.setswitchinterval(0.00002)  # so that building a summary does not hold up a key
+            _share_one_heap()
             self._starting.start()
 
     def _supervise(self) -> None:

@@ -14,7 +14,7 @@ ABILITIES = st.builds(
 class Session(RuleBasedStateMachine):
     @initialize(strategy=st.sampled_from(["restart", "compact", "ask", "off"]), can=ABILITIES, headless=st.booleans())
     def start(self, strategy, can, headless):
-        self.handoff, self.can = Handoff(strategy, "go on", self, self, print), can
+        self.handoff, self.can = Handoff(strategy, "go on", self, self, [].append), can
         self.headless = headless
         self.disk_works, self.saved, self.running, self.stopping, self.red = True, False, False, False, False
         self.unfinished = self.refused = False

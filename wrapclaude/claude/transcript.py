@@ -21,6 +21,7 @@ MOST_LINE_BYTES = 256 << 20
 _MOST_SAVED_BYTES = 32 << 20
 _SAVED_RESULT = re.compile(r"<persisted-output>\n[^\n]*?saved to: ([^\n]+)")
 _REAL_LIMIT = re.compile(r"\d+ tokens > (\d+) maximum|\(limit (\d+)\)")
+_OPENING_ROWS = ("summary", "file-history-snapshot")  # all that a session may have before its first prompt
 _OPEN_CALLS = 500  # a call whose result never came is let go after this many more
 # Attachments that put their content before the model, in versions that do not record the rendering.
 _SEEN_BY_MODEL = (
@@ -95,7 +96,7 @@ class Reader:
             yield line.removeprefix(codecs.BOM_UTF8)
 
     def feed(self, row: Row) -> Iterator[r.Record]:
-        self.recognised |= bool(row.type and (row.session_id or row.message))
+        self.recognised |= row.type in _OPENING_ROWS or bool(row.type and (row.session_id or row.message))
         if row.uuid:
             if self.has_seen(row.uuid):
                 return

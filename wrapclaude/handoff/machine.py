@@ -70,6 +70,7 @@ class Handoff:
 
     def replied(self) -> None:
         self._fruitless = 0
+        self.wish = RED if self.wish == RESCUE else self.wish  # it is full, perhaps, but no longer stuck
 
     def user_took_over(self) -> None:
         """They pressed Esc or sent a prompt, so what happens next is theirs to say."""
@@ -156,7 +157,7 @@ class Handoff:
             self._fruitless += state == "restarting"
             return self._go_on()
         if self.turn_running:  # a message began a turn first. It is tried again when that turn allows.
-            self.state = "working"
+            self.state, self.wish = "working", None if wish in (RED, RESCUE) else wish
             return []
         if state == "restarting" and wish.why != "fork" and self._link.abilities().compact:
             self.state = "compacting"
