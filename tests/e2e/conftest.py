@@ -8,7 +8,7 @@ SETUPS = {"mod": (NEW, "auto"), "hooks": (NEW, "hooks"), "old": (OLD, "auto")}
 
 def _world(setup):
     claude, link = SETUPS[setup]
-    if not claude.exists() and not os.environ.get("CI"):
+    if not claude.exists() and not os.environ.get("REQUIRE_TOOLS"):
         pytest.skip("Claude Code 2.1.63 is not installed: .ci/run installs it")
     world = World(claude, link)
     yield world

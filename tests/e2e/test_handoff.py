@@ -153,6 +153,17 @@ def test_a_draft_survives_and_is_not_sent(every):
     assert every.steps_run() == list(range(27))
 
 
+def test_a_draft_survives_compacting_at_the_end_of_a_turn(mod):
+    screen = mod.start()
+    mod.script = [[bash("sleep 2")], mod.answer_at(PAST_RED, "Done.")]
+    screen.submit("Go.")
+    screen.until(mod.requests)
+    screen.send("half a thought")
+    mod.wait(lambda: mod.log("shed"))
+    screen.expect(r"1\d% of 167k.*❯ half a thought")
+    assert len(mod.requests()) == 2
+
+
 def test_a_dialog_is_left_open(every):
     every.allowed = "Read"
     screen = every.start()

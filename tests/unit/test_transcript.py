@@ -114,6 +114,11 @@ def test_a_file_that_is_no_transcript_gets_a_clear_error(t, ctx, data, cause):
         ctx("summary", t.path)
 
 
+def test_a_session_with_no_prompt_yet_is_still_a_transcript(t, ctx):
+    t.path.write_text('{"type": "summary", "summary": "An earlier session"}\n')
+    assert "at turn 0" in ctx("summary", t.path)
+
+
 def test_the_gauge_counts_input_cache_output_and_what_is_not_sent_yet(t):
     t.user("Go.")
     t.reply("ok", grows=80_000)

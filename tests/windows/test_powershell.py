@@ -16,7 +16,7 @@ RECORD = f"#!{sys.executable}\nimport json, sys\nprint(json.dumps(sys.argv[1:]))
 REAL_HOME = Path.home()  # pip's configuration may be there
 
 pytestmark = pytest.mark.skipif(
-    sys.platform == "win32" or not (PWSH or os.environ.get("CI")),
+    sys.platform == "win32" or not (PWSH or os.environ.get("REQUIRE_TOOLS")),
     reason="needs pwsh, which .ci/run installs, and scripts as programs",
 )
 
