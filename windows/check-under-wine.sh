@@ -38,18 +38,24 @@ fi
 
 # A folder with a space and a letter beyond ASCII, as many Windows users have.
 work="$c/wrapclaude café"
-rm -rf "$work" && mkdir "$work" && cp -r "$repo"/{tests,docs,examples,config,README.md,pyproject.toml} "$work/"
+rm -rf "$work" && mkdir "$work" && cp -r "$repo"/{tests,docs,examples,config,windows,.github,LICENSE,README.md,pyproject.toml} "$work/"
 python3 -m pip wheel -q --no-deps -w "$work/dist" "$repo"
 python3 -m pip install -q --upgrade --platform win_amd64 --python-version 3.12 --only-binary :all: \
   --target "$c/python/Lib/site-packages" "$work"/dist/*.whl pytest hypothesis colorama
 
 export OFFLINE=1
+[ -p "$root/tmp/no-keys" ] || mkfifo "$root/tmp/no-keys"
 windows() {
-  # `script` gives it a console. The shell stays for the `exit`: as a session's leader, Wine always exits with 0.
-  inside WINEPATH='C:\python;C:\python\Library\bin;C:\claude' script -qec \
-    "cd '/root/.wine/drive_c/wrapclaude café' && wine ../python/python.exe $*; exit \$?" /dev/null
+  # `script` gives it a console. Its input is held open, since the end of it would arrive as a key, which aborts
+  # claude.exe under Wine. The status comes through a file, since `script` can lose it.
+  rm -f "$root/tmp/status"
+  inside WINEPATH='C:\python;C:\python\Library\bin;C:\claude' script -qc \
+    "cd '/root/.wine/drive_c/wrapclaude café' && wine ../python/python.exe $*; echo \$? > /tmp/status" /dev/null \
+    <> "$root/tmp/no-keys"
+  [ "$(cat "$root/tmp/status")" = 0 ] || { echo "Failed under Wine: python $*" >&2; exit 1; }
 }
 windows -m pytest -q -p no:cacheprovider tests/unit tests/windows
 windows -m wrapclaude ctx doctor
-windows -m wrapclaude ctx demo --link hooks "< /dev/null"
+echo "link: hooks" > "$work/hooks.yaml"
+windows -m wrapclaude ctx doctor --wrap-config hooks.yaml
 echo "All of it passed under Wine."

@@ -47,7 +47,7 @@ class ModLink:
         self._event = ""
         self._headless = headless
         self._compacts = self._ours_is_due = self._request_failed = self._queued = self._let_fail = False
-        self._hindrance = self._cwd = self._branch = self._failure = ""
+        self._hindrance = self._cwd = self._failure = ""
         self._window = self._agents = self._measured_at = self._replies = 0
         self._state: Any = "idle"
         self._prompts: deque[str] = deque(maxlen=50)

@@ -66,6 +66,18 @@ class Play:
             near, far = os.openpty()
             terminal = {"stdin": far, "stdout": far, "stderr": far, "start_new_session": True}
             threading.Thread(target=_drain, args=(near,), daemon=True).start()
+        if sys.platform == "win32" and watched:  # ending wrapclaude there is a kill, so it cannot tidy up
+            from wrapclaude.terminal import windows
+
+            with windows.console_restored():
+                self._run(terminal)
+                windows.undo_modes()
+        else:
+            self._run(terminal)
+        return self._outcome()
+
+    def _run(self, terminal: dict[str, Any]) -> None:
+        stage = self.stage
         process = subprocess.Popen(self._command, cwd=stage.project, env=stage.env, **terminal)
         try:
             deadline = time.monotonic() + _SECONDS
@@ -77,7 +89,6 @@ class Play:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(10)
             end_tree(process)
-        return self._outcome()
 
     def _outcome(self) -> Outcome:
         stage = self.stage

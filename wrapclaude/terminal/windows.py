@@ -52,13 +52,19 @@ class Console(Runner):
         return status
 
     def _run_one(self, launch: Launch, started: Callable[[], None]) -> int:
-        with _console_restored():
+        with console_restored():
             self.child = subprocess.Popen(launch.argv, env=launch.env, cwd=launch.cwd, close_fds=False)
             started()
             status = self.child.wait()
-            if status and self.draws and _kernel.SetConsoleMode(_handle(1), _VIRTUAL_TERMINAL_OUTPUT):
-                os.write(1, UNDO_ALL)
+            if status and self.draws:
+                undo_modes()
             return status
+
+
+def undo_modes() -> None:
+    """After a program that was killed. Call it within `console_restored`, since it changes the console's mode."""
+    if _kernel.SetConsoleMode(_handle(1), _VIRTUAL_TERMINAL_OUTPUT):
+        os.write(1, UNDO_ALL)
 
 
 def _limit(job: wintypes.HANDLE, flags: int) -> None:
@@ -67,7 +73,7 @@ def _limit(job: wintypes.HANDLE, flags: int) -> None:
 
 
 @contextmanager
-def _console_restored() -> Iterator[None]:
+def console_restored() -> Iterator[None]:
     pages = _kernel.GetConsoleCP(), _kernel.GetConsoleOutputCP()
     modes = []
     for descriptor in (0, 1, 2):
