@@ -46,6 +46,15 @@ def test_a_result_that_was_not_read_crosses_whole(either):
     assert all(line in after.seen for line in (either.project / "shard.txt").read_text().splitlines())
 
 
+@pytest.mark.parametrize("strategy", ["restart", "compact"])
+def test_the_summary_is_not_taken_for_the_baseline(mod, strategy):
+    mod.configure(f"handoff: {{strategy: {strategy}}}")
+    screen = mod.start()
+    mod.turn("Go.", mod.jump_to(PAST_RED - 6000, bash("cat shard.txt")))
+    screen.submit("/ctx")
+    screen.expect(r"tools and rules 2[0-5]k, the summary [5-8]\.\dk")
+
+
 def test_compacting_in_place_keeps_the_session_and_the_turn(mod):
     mod.configure("handoff: {strategy: compact}")
     mod.start()

@@ -15,7 +15,7 @@ from wrapclaude.claude.transcript import refusal
 from wrapclaude.context import events as e
 from wrapclaude.context import records as r
 from wrapclaude.context.gauge import MESSAGES, REPLIES
-from wrapclaude.context.marker import MARK
+from wrapclaude.context.marker import BRIEFING, MARK
 from wrapclaude.supervisor import Supervisor
 
 Message = dict[str, Any]
@@ -47,7 +47,7 @@ class ModLink:
         self._event = ""
         self._headless = headless
         self._compacts = self._ours_is_due = self._request_failed = self._queued = self._let_fail = False
-        self._hindrance = self._cwd = self._failure = ""
+        self._hindrance = self._cwd = self._failure = self._summary = ""
         self._window = self._agents = self._measured_at = self._replies = 0
         self._state: Any = "idle"
         self._prompts: deque[str] = deque(maxlen=50)
@@ -96,7 +96,10 @@ class ModLink:
                 sent["do"] = "append"
             case e.Summarise():
                 answer |= {"summary": action.summary, "instructions": action.instructions}
+                self._summary = action.summary
                 return
+            case e.Restart():
+                self._summary = action.seed
             case e.Stop():
                 answer["stop"] = action.reason
             case e.Compact():
@@ -117,6 +120,9 @@ class ModLink:
         source: Any = {"startup": "new", "fork": "resume"}.get(event["source"], event["source"])
         self._cwd = event["cwd"]
         self._emit(e.SessionStarted(event["session_id"], event["transcript_path"], event["root"], source))
+        if self._summary:  # a mod is not always shown the rows that it adds itself, so they are counted here
+            self._emit(r.Entered(0, "the summary", self._summary))
+            self._summary = ""
 
     def _on_end(self, event: Message) -> None:
         if event["reason"] not in ("clear", "resume"):
@@ -167,6 +173,8 @@ class ModLink:
 
     def _on_row(self, event: Message) -> None:
         message, origin = event["message"], event["origin"]
+        if event["door"] == "note" and rows.text_of(message["content"]).startswith(BRIEFING):
+            return
         if event["door"] == "queue":
             self._queued = True
             return
@@ -241,7 +249,7 @@ class ModLink:
         self._emit(e.Compacting(by_user, replaceable=True))
 
     def _on_shed(self, event: Message) -> None:
-        never_asked, self._ours_is_due = self._ours_is_due, False
+        never_asked, self._ours_is_due, self._summary = self._ours_is_due, False, ""
         self._emit(e.Shed(event["took"] and not never_asked))
 
     def _on_note(self, event: Message) -> None:

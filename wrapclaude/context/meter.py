@@ -133,7 +133,7 @@ class Meter:
             if (steps := scale.steps_to_red(gauge.tokens, gauge.growth)) is not None:
                 lines.append(f"About {steps:,} steps left before red, at {thousands(gauge.growth)} a step.")
         earlier = gauge.tokens - gauge.baseline - gauge.filled_by.total()
-        parts = {BASELINE: gauge.baseline, **gauge.filled_by, "the summary or earlier turns": earlier}
+        parts = {BASELINE: gauge.baseline, **gauge.filled_by, "earlier turns": earlier}
         return [*lines, f"Filled by: {_largest(parts)}."]
 
 
