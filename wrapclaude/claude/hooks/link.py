@@ -216,6 +216,7 @@ class HooksLink:
 
     def _on_SubagentStop(self, given: Message) -> None:
         self._watcher.agents.discard(given["agent_id"])
+        self._watcher.jobs.discard(given["agent_id"])
 
     def _on_SessionEnd(self, given: Message) -> None:
         self._ended = self._session
@@ -231,7 +232,7 @@ class HooksLink:
         self._emit(e.Compacting(by_user, replaceable=False))
 
     def _turn_ended(self, outcome: e.Outcome) -> None:
-        self._watcher.interrupted = False
+        self._watcher.interrupted, self._watcher.ended_at = False, time.monotonic()
         self._emit(e.TurnEnded(outcome))
         self._emit(e.Activity("working" if self._watcher.agents else "idle", len(self._watcher.agents)))
 
@@ -243,7 +244,9 @@ class HooksLink:
     def _follow_rewind(self, tokens: int) -> None:
         """A rewind writes nothing until the next turn, but the status line's figure falls."""
         gauge = self._supervisor.meter.gauge
-        if not self._supervisor.handoff.turn_running and 0 < tokens < 0.9 * gauge.accepted and gauge.steps:
+        # Just after a turn, a low figure is only a status line that was slow to run.
+        is_idle = not self._supervisor.handoff.turn_running and time.monotonic() - self._watcher.ended_at > 3
+        if is_idle and 0 < tokens < 0.9 * gauge.accepted and gauge.steps:
             self._emit(e.Holding(tokens))
 
     def _suspect_refusal(self) -> None:

@@ -27,6 +27,7 @@ class Watcher:
         self.unwritten: dict[str, str] = {}  # results that a hook has reported, by the id of their call
         self.stopped_prompt = ""  # until it is seen on disk
         self.interrupted = False
+        self.ended_at = 0.0  # when the last turn did
         self._emit, self._keys = emit, keys
         self._queued = 0
         self._lives_on = self._last_reply = ""
@@ -64,6 +65,8 @@ class Watcher:
     def take_refusal(self) -> r.Refused | None:
         self.read()
         refusal, self._refusal = self._refusal, None
+        if refusal:
+            self._queued = 0  # the turn is over, so the queue has drained, whatever its rows add up to
         return refusal
 
     def expect(self, results: dict[str, str]) -> None:
@@ -109,7 +112,7 @@ class Watcher:
 
     def _follow_process(self, record: r.Record) -> None:
         match record:
-            case r.JobStarted():
+            case r.JobStarted(agent=False):  # hooks say when agents start and stop, and sooner
                 self.jobs.add(record.id)
             case r.JobEnded():
                 self.jobs.discard(record.id)
