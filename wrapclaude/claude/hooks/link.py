@@ -158,7 +158,7 @@ class HooksLink:
         self._emit(e.Prompted(prompt, by_user))
         self._emit(e.TurnStarted())
         # Before a turn's first request is as good a place to stop as the end of a batch.
-        if not was_running and is_all_text and not prompt.startswith(MARK):
+        if not was_running and is_all_text and by_user:  # behind a report, others may be queued unseen
             self._emit(e.Unwritten([*self._watcher.unwritten.values(), prompt]))
             self._emit(e.BatchEnded())
             self._watcher.stopped_prompt = prompt if self._out.stop else ""

@@ -29,6 +29,7 @@ class Watcher:
         self.interrupted = False
         self.ended_at = 0.0  # when the last turn did
         self._emit, self._keys = emit, keys
+        self._unreported: set[str] = set()  # agents whose reports are not in the transcript yet
         self._queued = 0
         self._lives_on = self._last_reply = ""
         self._refusal: r.Refused | None = None
@@ -54,7 +55,7 @@ class Watcher:
 
     def what_lives_on(self) -> str:
         """What a relaunch would end, in words."""
-        if self.jobs or self.agents:
+        if self.jobs or self.agents or self._unreported:
             return "background work is running"
         return "a message is queued" if self._queued else self._lives_on
 
@@ -67,6 +68,7 @@ class Watcher:
         refusal, self._refusal = self._refusal, None
         if refusal:
             self._queued = 0  # the turn is over, so the queue has drained, whatever its rows add up to
+            self._unreported.clear()
         return refusal
 
     def expect(self, results: dict[str, str]) -> None:
@@ -112,10 +114,11 @@ class Watcher:
 
     def _follow_process(self, record: r.Record) -> None:
         match record:
-            case r.JobStarted(agent=False):  # hooks say when agents start and stop, and sooner
-                self.jobs.add(record.id)
+            case r.JobStarted():
+                (self._unreported if record.agent else self.jobs).add(record.id)
             case r.JobEnded():
                 self.jobs.discard(record.id)
+                self._unreported.discard(record.id)
             case r.Queued():
                 self._queued = record.waiting
             case r.Call() if record.tool in _LIVES_ON or "team_name" in record.input:
