@@ -21,11 +21,11 @@ models: {}
 
 handoff:
   # What happens at red.
+  #   compact  replace the context, and stay in the same session
   #   restart  go on in a new session, or compact in place where a new session would lose something
-  #   compact  always stay in the same session
   #   ask      stop, and let you choose
   #   off      leave it to Claude Code's own compaction
-  strategy: restart
+  strategy: compact
   # The most characters in a summary, from 2000 to 200000.
   summary_chars: 24000
   # Shortly before red, ask the working model on the side for its decisions and their reasons.

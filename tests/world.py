@@ -39,6 +39,8 @@ class World(Stage):
         self.screens = []
         self.allowed = "Bash,Read,Edit,Write,Agent,Skill"
         self.configure(f"link: {link}")
+        (user_policy := self.home / ".config/wrapclaude/config.yaml").parent.mkdir(parents=True)
+        user_policy.write_text("handoff: {strategy: restart}")  # a test's own policy wins over this
         self.git("init", "-qb", "trunk")
         (self.project / "shard.txt").write_text(filler(6000))
 

@@ -193,7 +193,7 @@ def test_a_soak_of_100_handoffs_loses_and_leaks_nothing(mod):
 def test_the_demo_reports_its_handoff_and_fails_without_one(mod):
     done = mod.ctx("demo")
     assert done.returncode == 0 and re.search(
-        r"yellow.*orange.*handoff .* a new session.*session-[\w-]+\.md", done.stdout, re.S
+        r"yellow.*orange.*handoff .* the same session.*session-[\w-]+\.md", done.stdout, re.S
     )
     mod.env["WRAPCLAUDE_CLAUDE"] = shutil.which("true")
     done = mod.ctx("demo")

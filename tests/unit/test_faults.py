@@ -26,6 +26,7 @@ class Bench:
 
     def __init__(self, home, project):
         self.home, self.project, self.notices = home, project, []
+        (project / ".wrapclaude.yaml").write_text("handoff: {strategy: restart}")
         self.supervisor = Supervisor(layers.load(project), self, None, Journal())
         self.emit(e.Limits(167_000, 200_000, "claude-test"))
         self.new_session()

@@ -25,7 +25,7 @@ def test_later_layers_win_and_say_where_they_came_from(project, ctx):
     assert shown["thresholds.yellow"] == {"value": "50%", "source": str(files.user_policy())}
     assert shown["thresholds.orange"] == {"value": "75%", "source": str(project / ".wrapclaude.yaml")}
     assert shown["thresholds.red"] == {"value": "92%", "source": "last.yaml"}
-    assert shown["handoff.strategy"] == {"value": "restart", "source": "default"}
+    assert shown["handoff.strategy"] == {"value": "compact", "source": "default"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -89,7 +89,7 @@ def _sizes(
 
 def _obstacles(policy: Policy, settings: Settings) -> Iterator[Finding]:
     if policy.strategy == "off":
-        yield "note", "handoff.strategy is off, so there are warnings and archives but no handoff. Set it to restart."
+        yield "note", "handoff.strategy is off, so there are warnings and archives but no handoff. Set it to compact."
     if is_on(settings.variable("DISABLE_COMPACT")):
         yield "note", "DISABLE_COMPACT rules out compacting in place, and leaves no backstop. Unset it."
     elif not settings.compacts_by_itself():

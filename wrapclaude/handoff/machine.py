@@ -175,7 +175,8 @@ class Handoff:
         if wish.why == "fork":
             return "restart" if can.restart else None
         # A new session would wipe an answer that the user has not read, and is empty if they quit.
-        stays = wish.in_place or (wish.why != "plan" and self._strategy == "compact") or (wish == RED and turn_over)
+        stays = wish.in_place or (wish in (RED, RESCUE) and self._strategy == "compact")
+        stays = stays or (wish == RED and turn_over)
         if can.restart and (not stays or (wish == RESCUE and not can.compact)):
             return "restart"
         return "compact" if can.compact else None
