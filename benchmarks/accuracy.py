@@ -17,21 +17,23 @@ from statistics import quantiles
 
 from msgspec.structs import replace
 
-from wrapclaude.claude.transcript import Reader
-from wrapclaude.context import records as r
-from wrapclaude.context.gauge import Gauge
-from wrapclaude.context.topics import Topics
+from wrapclaude.claude.transcript.parser import Parser
+from wrapclaude.claude.transcript.reader import Reader
+from wrapclaude.core.gauge import Gauge
+from wrapclaude.core.topics import Topics
+from wrapclaude.model import entries as en
+from wrapclaude.model.readings import Emptied, Reading, RequestSent, Usage
 
 
 def gauge_errors(records):
     """For each request: how far off the gauge was just before it, and how far off the last input alone was."""
     gauge, expected, last = Gauge(), None, 0
-    for record in records:
-        if isinstance(record, r.Compacted):
+    for record in (record for record in records if isinstance(record, Reading)):
+        if isinstance(record, Emptied):
             last = 0
-        elif isinstance(record, r.Sent):
+        elif isinstance(record, RequestSent):
             expected = gauge.tokens
-        elif isinstance(record, r.Usage):
+        elif isinstance(record, Usage):
             if expected is not None and last:
                 yield abs(expected - record.input), abs(last - record.input)
             expected, last = None, record.input
@@ -39,7 +41,7 @@ def gauge_errors(records):
 
 
 def is_prompt(record):
-    return isinstance(record, r.Said) and record.how in ("prompt", "queued", "command")
+    return isinstance(record, en.Prompt) and record.how in ("prompt", "queued", "command")
 
 
 def is_caught_when_joined(topics, turns, following):
@@ -49,28 +51,29 @@ def is_caught_when_joined(topics, turns, following):
         prompts += is_prompt(record)
         if prompts > 1:
             break
-        if isinstance(record, r.Place) and not prompts:
+        if isinstance(record, en.Place) and not prompts:
             topics._root = ""
-        if not isinstance(record, r.Cleared) and topics.add(replace(record, turn=record.turn + turns)) and prompts:
+        if not isinstance(record, en.Cleared) and topics.add(replace(record, turn=record.turn + turns)) and prompts:
             return True
     return bool(prompts and topics.conclude())
 
 
 def main(folder, labels=None):
-    sessions = {path: list(Reader(path).read()) for path in sorted(Path(folder).glob("*/*.jsonl"))}
+    sessions = {path: list(Reader(path, Parser(weighs=True)).read()) for path in sorted(Path(folder).glob("*/*.jsonl"))}
     errors = [pair for records in sessions.values() for pair in gauge_errors(records)]
     ours, plain = (quantiles(side, n=10)[-1] for side in zip(*errors, strict=True))
     print(
         f"gauge, {len(errors)} requests: p90 error {ours:.0f} tokens, last input alone {plain:.0f} ({ours / plain:.2f})"
     )
 
+    sessions = {path: [each for each in records if isinstance(each, en.Entry)] for path, records in sessions.items()}
     rows = csv.DictReader(Path(labels).read_text().splitlines(), delimiter="\t") if labels else ()
     label_of, asked, offered, ends = {row["uuid"]: row["label"] for row in rows}, Counter(), Counter(), {}
     for path, records in sessions.items():
         topics = ends[path] = Topics()
         shifts = [shift for record in records for shift in topics.add(record)] + topics.conclude()
-        asked.update(label_of.get(record.uuid, "unlabelled") for record in records if is_prompt(record))
-        offered.update(label_of.get(shift.prompt.uuid, "unlabelled") for shift in shifts)
+        asked.update(label_of.get(record.id, "unlabelled") for record in records if is_prompt(record))
+        offered.update(label_of.get(shift.prompt.id, "unlabelled") for shift in shifts)
     for first, second in permutations(sessions, 2):
         kind = "joined, same project" if first.parent == second.parent else "joined, other project"
         asked[kind] += 1

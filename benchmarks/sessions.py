@@ -9,7 +9,8 @@ import psutil
 from screen import Screen
 from world import NEW, World, bash, bulk
 
-from wrapclaude.rehearsal.api import tool
+from wrapclaude.demo.api import text, tool
+from wrapclaude.demo.sandbox import filler
 
 LINKS = ("mod", "hooks")
 
@@ -90,11 +91,15 @@ def launch(_long):
 
 
 def step(long):
-    def measure(world):
-        play(world, instant_steps(world, 60))
+    def measure(world, *words):
+        play(world, [[*words, *calls] for calls in instant_steps(world, 60)])
         return median(gaps(world)[10:])
 
-    yield from compared("A step, steps 10 to 60", side_by_side(measure, 9), "1.5x")
+    yield from compared("A step", side_by_side(measure, 9), "1.25x")
+    streamed = text(filler(700))
+    yield from compared(
+        "A step with a streamed reply", side_by_side(lambda world: measure(world, streamed), 9), "1.25x"
+    )
     for link in LINKS if long else ():
         with world_for(link) as world:
             world.configure("thresholds: {red: 50k}")  # so that late windows are the size of the first
@@ -147,12 +152,11 @@ BUSY = """
 import threading, time
 def build():
     time.sleep(1)
-    from pathlib import Path
-    from wrapclaude.handoff import conversation, summary
+    import contextlib, io
+    from wrapclaude import commands
     while True:
-        read = conversation.Conversation(Path({transcript!r}), conversation.cleaner(True))
-        read.catch_up()
-        summary.build(read.ledger, read.digest(read.ledger), 24000, "", "")
+        with contextlib.redirect_stdout(io.StringIO()):
+            commands.main(["summary", {transcript!r}])
 threading.Thread(target=build, daemon=True).start()
 from wrapclaude.cli import main
 main()
@@ -163,6 +167,7 @@ def handoff(_long):
     for name, steps, flags in (("200k", 70, []), ("1M", 165, ["--model", "opus", "--autocompact", "1m"])):
 
         def measure(world, steps=steps, flags=flags):
+            world.configure("handoff: {strategy: compact}")
             world.api.window, world.arguments = 1_000_000, world.arguments + flags
             play(world, world.steps(steps))
             return median(after.at - before.at for before, after in world.sheds())

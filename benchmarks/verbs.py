@@ -23,8 +23,9 @@ print(time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_
 """
 SESSION = """
 import sys
-from wrapclaude.session.journal import Journal
-Journal().publish()
+from wrapclaude.store.journal import Journal
+from wrapclaude.model.status import Status
+Journal().publish(Status())
 print(flush=True)
 sys.stdin.read()
 """

@@ -1,4 +1,4 @@
-"""The real claude under wrapclaude, on the product's rehearsal stage, with a user at its terminal."""
+"""The real claude under wrapclaude, in the demo's sandbox, with a user at its terminal."""
 
 import json
 import subprocess
@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 from screen import Screen
 
-from wrapclaude.rehearsal.api import text, thinking, tool
-from wrapclaude.rehearsal.stage import Stage, bundled_claude, filler
+from wrapclaude.demo.api import text, thinking, tool
+from wrapclaude.demo.sandbox import Sandbox, bundled_claude, filler
 
 WRAPCLAUDE = Path(sys.executable).with_name("wrapclaude")
 NEW = bundled_claude()
@@ -31,7 +31,7 @@ def agent(description, prompt, kind="general-purpose"):
     return tool("Agent", description=description, prompt=prompt, subagent_type=kind)
 
 
-class World(Stage):
+class World(Sandbox):
     def __init__(self, claude=NEW, link="auto"):
         super().__init__(claude)
         self.claude, self.is_old, self.on_hooks = claude, claude == OLD, claude == OLD or link == "hooks"

@@ -6,17 +6,17 @@ import signal
 import sys
 from typing import NoReturn
 
-from wrapclaude.errors import UserError, cause, say
+from wrapclaude.system.errors import UserError, cause, say
 
 
 def main() -> NoReturn:
     gc.set_threshold(50_000)  # reading a transcript makes many objects and no cycles
     try:
-        at = 1 + 2 * (sys.argv[1:2] == ["--wrap-config"]) + "".join(sys.argv[1:2]).startswith("--wrap-config=")
-        if sys.argv[at : at + 1] == ["ctx"]:
+        policy_flag, rest = _take_policy_flag(sys.argv[1:])
+        if rest[:1] == ["ctx"]:
             from wrapclaude import commands
 
-            status = commands.main(sys.argv[at + 1 :] + sys.argv[1:at])
+            status = commands.main(rest[1:] + policy_flag)
             gc.freeze()  # or the exit would walk them all
             sys.exit(status)
         _claude(sys.argv[1:])
@@ -30,6 +30,15 @@ def main() -> NoReturn:
         sys.exit(128 + signal.SIGINT)
 
 
+def _take_policy_flag(argv: list[str]) -> tuple[list[str], list[str]]:
+    """Our one flag may stand before `ctx`, as it does in an alias."""
+    if argv[:1] == ["--wrap-config"]:
+        return argv[:2], argv[2:]
+    if argv and argv[0].startswith("--wrap-config="):
+        return argv[:1], argv[1:]
+    return [], argv
+
+
 def _claude(argv: list[str]) -> NoReturn:
     from wrapclaude.claude import program
     from wrapclaude.claude.arguments import Arguments
@@ -37,7 +46,7 @@ def _claude(argv: list[str]) -> NoReturn:
 
     arguments, claude = Arguments(argv), program.find()
     if arguments.starts_a_session:
-        from wrapclaude import launch
+        from wrapclaude.app import launch
 
         exit_like(launch.run(claude, arguments))
     command = [*claude.command, *arguments.typed]

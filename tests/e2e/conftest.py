@@ -15,6 +15,7 @@ def _world(setup):
     faults, trace = world.log("fault"), world.trace()
     print(*(screen.shown for screen in world.screens), trace, sep="\n")  # shown if the test fails
     world.close()
+    assert not world.api.malformed
     assert bool(faults) == getattr(world, "expects_faults", False), faults
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from world import PAST_RED, agent, bash
 
-from wrapclaude.rehearsal.api import text, tool
+from wrapclaude.demo.api import text, tool
 
 
 def test_hooks_fire_once_a_window_in_order_and_reach_the_model(every):
@@ -162,6 +162,7 @@ def test_fork_keeps_only_the_new_topic_and_a_pointer_back(every):
         for kept in ("> Now let's work on TLS", "deploy/ingress.yaml: created", "House rule", every.saved()[0].name)
     )
     assert "Improve the invoice" not in seen
+    assert "invoice_" not in seen.partition("## Files modified")[2].partition("\n## ")[0]
     assert "Improve the invoice" in every.archived() and "Improve the invoice" not in every.ctx("summary").stdout
 
 

@@ -8,7 +8,7 @@ import time
 import pytest
 from world import PAST_RED, agent, bash
 
-from wrapclaude.rehearsal.api import Refusal, text, tool
+from wrapclaude.demo.api import Refusal, text, tool
 
 
 def test_a_task_three_windows_long_finishes_unattended(every):
@@ -46,11 +46,20 @@ def test_a_result_that_was_not_read_crosses_whole(either):
     assert all(line in after.seen for line in (either.project / "shard.txt").read_text().splitlines())
 
 
+def test_results_that_land_while_their_reply_is_still_streaming_all_cross(every):
+    every.api.pause = 0.15
+    every.start()
+    calls = [bash(f"echo RESULT-$(({n} + 10))") for n in range(3)]
+    every.turn("Go.", every.jump_to(150_000), every.jump_to(PAST_RED, *calls))
+    after = every.requests()[-1]
+    assert after.tokens < 60_000 and all(f"RESULT-1{n}" in after.seen for n in range(3))
+
+
 @pytest.mark.parametrize("strategy", ["restart", "compact"])
 def test_the_summary_is_not_taken_for_the_baseline(mod, strategy):
     mod.configure(f"handoff: {{strategy: {strategy}}}")
     screen = mod.start()
-    mod.turn("Go.", mod.jump_to(PAST_RED - 6000, bash("cat shard.txt")))
+    mod.turn("Go.", mod.jump_to(PAST_RED - 6000, bash("sleep 0.3; cat shard.txt")))
     screen.submit("/ctx")
     screen.expect(r"tools and rules 2[0-5]k, the summary [5-8]\.\dk")
 
@@ -153,7 +162,7 @@ def test_a_draft_survives_and_is_not_sent(every):
     screen = every.start()
     every.script = every.steps(27, pause=0.1)
     screen.submit("Process every shard.")
-    screen.until(lambda: len(every.requests()) > 2)
+    assert screen.until(lambda: len(every.requests()) > 2)
     screen.send("half a thought")
     every.wait(lambda: every.turns_ended)
     assert "half a thought" in screen.shown
@@ -166,9 +175,9 @@ def test_a_draft_survives_compacting_at_the_end_of_a_turn(mod):
     screen = mod.start()
     mod.script = [[bash("sleep 2")], mod.answer_at(PAST_RED, "Done.")]
     screen.submit("Go.")
-    screen.until(mod.requests)
+    assert screen.until(mod.requests)
     screen.send("half a thought")
-    mod.wait(lambda: mod.log("shed"))
+    mod.wait(lambda: mod.log("freed"))
     screen.expect(r"1\d% of 167k.*❯ half a thought")
     assert len(mod.requests()) == 2
 
@@ -191,7 +200,7 @@ def test_a_queued_message_arrives_once_and_outlives_the_handoff(either):
     screen = either.start()
     either.script = [either.jump_to(PAST_RED, bash("sleep 3")), [bash("sleep 0.3")], [bash("true")]]
     screen.submit("Go.")
-    screen.until(either.requests)
+    assert screen.until(either.requests)
     screen.pump(0.5)
     screen.submit("Also check the totals.")
     either.wait(lambda: either.turns_ended)
@@ -205,7 +214,7 @@ def test_esc_at_red_is_not_followed_by_a_continuation(either):
     screen = either.start()
     either.script = [either.jump_to(PAST_RED, bash("sleep 20"))]
     screen.submit("Go.")
-    screen.until(either.requests)
+    assert screen.until(either.requests)
     screen.pump(1.5)
     screen.send("\x1b")
     screen.pump(3)
@@ -253,7 +262,7 @@ def test_quitting_straight_after_a_handoff_loses_nothing(either):
     screen = either.start()
     either.turn("Never touch production.")
     screen.submit("/handoff")
-    screen.until(lambda: either.log("shed"))
+    assert screen.until(lambda: either.log("freed"))
     screen.pump(1.5)
     assert len(either.requests()) == 1
     either.quit()
@@ -298,7 +307,8 @@ def test_a_failing_note_is_done_without(mod):
     mod.replies["note"] = refuse
     mod.start()
     mod.turn("Go.", *mod.steps(25))
-    assert len(mod.sheds()) == 1
+    mod.wait(lambda: mod.log("note"))
+    assert len(mod.sheds()) == 1 and [entry["answered"] for entry in mod.log("note")] == [False]
 
 
 def test_background_work_tasks_and_directory_are_carried(mod):
@@ -404,7 +414,7 @@ def test_compact_command_and_an_open_picker_at_red(mod):
     screen.expect(r"1\d% of 167k")
     mod.script = [mod.jump_to(PAST_RED, bash("sleep 3"))]
     screen.submit("Go.")
-    screen.until(lambda: len(mod.requests()) == 3)
+    assert screen.until(lambda: len(mod.requests()) == 3)
     screen.submit("/model")
     screen.expect("Select model")
     screen.pump(5)

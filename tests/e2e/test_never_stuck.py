@@ -9,8 +9,8 @@ import threading
 import pytest
 from world import PAST_RED, agent, bash
 
-from wrapclaude.rehearsal.api import Refusal, text, tool
-from wrapclaude.rehearsal.stage import filler
+from wrapclaude.demo.api import Refusal, text, tool
+from wrapclaude.demo.sandbox import filler
 
 MCP_SERVER = """
 import json, sys

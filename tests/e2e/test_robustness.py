@@ -16,7 +16,7 @@ from screen import Screen
 from world import PAST_RED, bash, bulk
 
 import wrapclaude
-from wrapclaude.rehearsal.api import text
+from wrapclaude.demo.api import text
 
 
 def with_fault(world, code):
@@ -41,15 +41,15 @@ def test_ctrl_z_and_fg_with_the_real_claude(every):
     assert "Still there?" in every.requests()[-1].latest
 
 
-@pytest.mark.parametrize("when", ["batch", "complete", "shed"])
+@pytest.mark.parametrize("when", ["batch", "complete", "freed"])
 def test_the_link_is_cut_during_a_handoff(mod, when):
     with_fault(mod, (
-        "from wrapclaude.claude.server import Links\nanswer, cut = Links.answer, []\n"
-        "def faulty(self, route, body, pid):\n"
-        f"    cut.extend([1] * (b'\"type\":\"{when}\"' in body))\n"
+        "from wrapclaude.app.supervision import Supervision\nanswer, cut = Supervision.answer, []\n"
+        "def faulty(self, request):\n"
+        f"    cut.extend([1] * (b'\"type\":\"{when}\"' in request.body))\n"
         "    if cut: raise ConnectionError\n"
-        "    return answer(self, route, body, pid)\n"
-        "Links.answer = faulty"
+        "    return answer(self, request)\n"
+        "Supervision.answer = faulty"
     ))  # fmt: skip
     screen = mod.start()
     mod.turn("Go.", mod.jump_to(PAST_RED), [bash("touch went-on")])
@@ -59,8 +59,8 @@ def test_the_link_is_cut_during_a_handoff(mod, when):
 
 def test_a_link_that_hangs_is_given_up(mod):
     with_fault(mod, (
-        "from wrapclaude.claude import setup, mod_link\nsetup.PATIENCE = 2\n"
-        "mod_link.ModLink._on_batch = lambda *_: time.sleep(600)"
+        "from wrapclaude.claude import setup\nfrom wrapclaude.core import session\nsetup.PATIENCE = 2\n"
+        "session.HANDLERS[session.e.BatchEnded] = lambda *_: time.sleep(600)"
     ))  # fmt: skip
     screen = mod.start()
     mod.turn("Go.", *mod.steps(3))
@@ -69,7 +69,7 @@ def test_a_link_that_hangs_is_given_up(mod):
 
 
 def test_a_fault_in_the_summary_leaves_it_to_claude_code(every):
-    with_fault(every, "from wrapclaude.handoff import summary\nsummary.build = lambda *_: 1 / 0")
+    with_fault(every, "from wrapclaude.summary import render\nrender.build = lambda *_: 1 / 0")
     every.expects_faults = True
     screen = every.start()
     every.turn("Go.", *every.steps(27))
@@ -77,12 +77,14 @@ def test_a_fault_in_the_summary_leaves_it_to_claude_code(every):
 
 
 @pytest.mark.parametrize("victim", ["claude", "wrapclaude"])
-@pytest.mark.parametrize("stage", ["stop", "restart", "shed"])
+@pytest.mark.parametrize("stage", ["stop", "restart", "freed"])
 def test_a_kill_at_each_stage_of_a_handoff_can_be_resumed_from(either, victim, stage):
     with_fault(either, (
-        "from wrapclaude.session.journal import Journal\nlog = Journal.log\n"
-        f"Journal.log = lambda self, event, **fields: (log(self, event, **fields), time.sleep(1.5 * (event == "
-        f"'{stage}')))"
+        "from wrapclaude.app.loop import Loop\nbegin = Loop._begin\n"
+        "def slow(self, effect, exchange):\n"
+        "    begin(self, effect, exchange)\n"
+        f"    time.sleep(1.5 * (getattr(effect, 'event', '') == '{stage}'))\n"
+        "Loop._begin = slow"
     ))  # fmt: skip
     screen = either.start()
     either.script = [either.jump_to(PAST_RED), [bash("sleep 30")]]
@@ -159,7 +161,7 @@ def test_sixteen_sessions_hand_off_in_one_folder_beside_an_upgrade(mod):
     until(lambda: [(each["handoffs"], each["state"]) for each in status()] == [(1, "idle")] * 16)
     assert sorted(each["name"] for each in status()) == sorted(f"agent{n}" for n in range(16))
     assert sorted(len(set(re.findall(r"JOB-\d+-", path.read_text()))) for path in mod.saved("session-*")) == [1] * 16
-    assert len({request.session for request in mod.requests()}) == 32, mod.log("shed")
+    assert len({request.session for request in mod.requests()}) == 32, mod.log("freed")
     assert "agent15" in mod.ctx("status").stdout
     mod.screens[0].close()
     assert len(status()) == 15

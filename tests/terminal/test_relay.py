@@ -110,6 +110,12 @@ def test_a_1_mb_paste_and_a_flood_pass_exactly_and_drain_at_exit(claude, start):
     assert bytes(screen.raw) == b"ready" + flood + hashlib.sha256(paste).hexdigest().encode()
 
 
+def test_descriptors_and_a_redirected_stderr_are_as_a_shell_leaves_them(claude, start, project):
+    env = claude("print('read', open(sys.argv[-1]).read().strip(), os.isatty(2)); print('to a file', file=sys.stderr)")
+    screen = start(env, ["/bin/bash", "-c", f"{WRAPCLAUDE} --mcp-config <(echo substituted) 2> errors; cat errors"])
+    screen.expect("read substituted False to a file")
+
+
 def test_keys_typed_before_claude_has_started_are_kept(claude, start):
     screen = start(claude("time.sleep(0.3); print('got', input())"))
     screen.send("typed ahead\r")

@@ -7,11 +7,13 @@ from hypothesis import strategies as st
 
 from wrapclaude.claude import program
 from wrapclaude.claude.arguments import Arguments
-from wrapclaude.claude.hooks.surroundings import Surroundings
+from wrapclaude.claude.hooks.protocol import Input
+from wrapclaude.claude.hooks.relaunch import RunningClaude, with_prompt
+from wrapclaude.claude.quirks import RECENT
 from wrapclaude.claude.settings import Settings
 from wrapclaude.claude.setup import Setup, choose
 from wrapclaude.config import layers
-from wrapclaude.errors import UserError
+from wrapclaude.system.errors import UserError
 
 WORDS = st.sampled_from(
     ["-p", "-c", "-pc", "-rID", "--resume", "--model", "--add-dir", "--future", "--x=y", "--", "-", "mcp", "", "a b"]
@@ -53,12 +55,12 @@ def test_a_relaunch_repeats_flags_but_no_prompt_and_no_session():
 def test_a_relaunch_never_has_a_wider_mode_than_the_user_last_had(project):
     arguments = Arguments(["--dangerously-skip-permissions", "--model", "opus", "go"])
     setup = Setup(
-        layers.load(project).policy, arguments, Settings.read(project), program.Program(project, ["claude"]), None
+        layers.load(project).policy, arguments, Settings.read(project), program.Program(project, ["claude"]), RECENT
     )
-    around = Surroundings(setup, print)
-    around.note({"model": "claude-opus", "permission_mode": "bypassPermissions"})
-    around.note({"model": "claude-haiku", "permission_mode": "plan"})
-    launch = around.launch("carry on", 1, "first-session")
+    claude = RunningClaude(setup)
+    claude.note(Input(model="claude-opus", permission_mode="bypassPermissions"))
+    claude.note(Input(model="claude-haiku", permission_mode="plan"))
+    launch = with_prompt(claude.prepare(1, "first-session"), "carry on")
     setup.close()
     expected = "--allow-dangerously-skip-permissions --permission-mode plan --model claude-haiku -- carry on"
     assert " ".join(launch.argv[4:]) == expected and launch.env["CLAUDE_CODE_TASK_LIST_ID"] == "first-session"

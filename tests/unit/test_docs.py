@@ -10,8 +10,8 @@ import pytest
 from transcripts import Transcript
 
 from wrapclaude import commands
+from wrapclaude.app import threshold_hooks
 from wrapclaude.config import layers, schema
-from wrapclaude.session import threshold_hooks
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -23,6 +23,14 @@ POLICIES = re.findall(r"```yaml\n(.*?)```", MANUAL, re.S) + [
 COMMANDS = set(
     re.findall(r"^ *wrapclaude ctx (?!demo|doctor|VERB|.*--watch)(.*?)(?:  .*)?$", MANUAL + commands.EXAMPLES, re.M)
 )
+
+
+PRINTS = {
+    "summary": "Never log card numbers",
+    "recall": r"turn \d+ \(",
+    "replay": "4 steps, peak 22k",
+    "prune": "This will delete 2 files|Nothing to delete",
+}
 
 
 def sample_session(home, project):
@@ -47,7 +55,7 @@ def test_each_command_runs(home, project, ctx, command):
     sample_session(home, project)
     (project / "stricter.yaml").write_text("thresholds: {red: 90}")
     ctx("archive")
-    assert ctx(*shlex.split(command))
+    assert re.search(PRINTS[command.split()[0]], ctx(*shlex.split(command)))
 
 
 def test_the_sample_summary_is_what_is_written(home, project, ctx):

@@ -8,52 +8,13 @@ import sys
 import tracemalloc
 
 import pytest
-from transcripts import Transcript
+from bench import Bench, used
 
-from wrapclaude.config import layers
-from wrapclaude.context import events as e
-from wrapclaude.context import records as r
-from wrapclaude.session.journal import Journal
-from wrapclaude.supervisor import Supervisor
+from wrapclaude.core import session
+from wrapclaude.model import actions as a
+from wrapclaude.model import events as e
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, sh, or a folder that can be deleted in use")
-
-
-class Bench:
-    """A supervisor, with this as its link."""
-
-    name, headless = "bench", False
-
-    def __init__(self, home, project):
-        self.home, self.project, self.notices = home, project, []
-        (project / ".wrapclaude.yaml").write_text("handoff: {strategy: restart}")
-        self.supervisor = Supervisor(layers.load(project), self, None, Journal())
-        self.emit(e.Limits(167_000, 200_000, "claude-test"))
-        self.new_session()
-        self.transcript.user("Never touch production.")
-        self.emit(e.TurnStarted(), r.Sent(0), r.Usage(0, 20_000, 10))
-
-    def abilities(self):
-        return e.Abilities(restart=True, compact=True)
-
-    def new_session(self):
-        self.transcript = Transcript.of(self.home, self.project)
-        self.emit(e.SessionStarted(self.transcript.session, str(self.transcript.path), str(self.project), "clear"))
-
-    def emit(self, *events):
-        actions = [action for event in events for action in self.supervisor.handle(event)]
-        self.supervisor.settle()
-        self.notices += [action.text for action in actions if isinstance(action, e.Notice)]
-        return [action for action in actions if not isinstance(action, e.Notice | e.Show)]
-
-    def reach_red(self):
-        actions = self.emit(r.Sent(0), r.Usage(0, 160_000, 10), e.BatchEnded())
-        return self.emit(e.TurnEnded("ended")) if actions else []
-
-    def troubles(self):
-        return [
-            line for line in self.notices if not line.startswith(("Context filling", "Approaching limit", "Handed off"))
-        ]
 
 
 @pytest.fixture
@@ -65,20 +26,28 @@ def disk_is_full(*_):
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
+def broken(*_, **__):
+    raise ZeroDivisionError
+
+
+def kinds(actions):
+    return [type(action) for action in actions]
+
+
 def test_a_full_disk(bench, monkeypatch, project):
     monkeypatch.setattr(os, "fsync", disk_is_full)
     assert bench.reach_red() == []
-    assert bench.emit(e.Compacting(by_user=False, replaceable=True))[0].summary == ""
-    assert len(bench.troubles()) == 1 and "No space left" in bench.troubles()[0]
-    assert bench.emit(e.Arriving("word " * 100_000)) == []
+    assert [each.summary for each in bench.send(e.CompactionStarting("auto", replaceable=True))] == [""]
+    assert bench.troubles() == ["not_saved"] and "No space left" in bench.notices[-1].text
+    assert bench.send(e.Arriving("word " * 100_000)) == []
     assert [path.name for path in (project / ".claude/overflow").iterdir()] == [".gitignore"]
 
 
 def test_a_disk_that_fills_after_the_turn_was_stopped(bench, monkeypatch):
-    assert isinstance(bench.emit(r.Sent(0), r.Usage(0, 160_000, 10), e.BatchEnded())[0], e.Stop)
+    assert kinds(bench.send(used(160_000), e.BatchEnded())) == [a.StopTurn]
     bench.transcript.bash("make")
     monkeypatch.setattr(os, "fsync", disk_is_full)
-    assert [type(action) for action in bench.emit(e.TurnEnded("ended"))] == [e.Submit]
+    assert kinds(bench.send(e.TurnEnded("ended"))) == [a.Submit]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +64,8 @@ def test_a_project_that_cannot_take_the_archive(bench, project, tmp_path, home, 
     [restart] = bench.reach_red()
     [archive] = home.rglob("session-*.md")
     assert "Never touch production." in archive.read_text("utf-8") and str(archive) in restart.seed
-    assert len(bench.troubles()) == 1 and not list(elsewhere.iterdir()) and project.exists() == (fault != "deleted")
+    assert bench.troubles() == ["saved_elsewhere"]
+    assert not list(elsewhere.iterdir()) and project.exists() == (fault != "deleted")
 
 
 @posix
@@ -107,19 +77,14 @@ def test_no_git_or_a_git_that_hangs(bench, project, home, monkeypatch, git, said
         (home / "git").write_text(git)
         (home / "git").chmod(0o755)
     assert "> Never touch production." in bench.reach_red()[0].seed
-    assert len(bench.troubles()) == 1 and said in bench.troubles()[0]
+    assert bench.troubles() == ["git"] and said in bench.notices[-1].text
 
 
-def test_a_transcript_that_is_missing(home, project):
-    bench = Bench(home, project)
+def test_a_transcript_that_is_missing(bench):
     bench.new_session()
     bench.transcript.path.unlink()
-    assert bench.reach_red() == [] and "is missing" in bench.troubles()[0]
-
-
-def test_a_transcript_that_is_late_is_made_up_for_by_the_rows_that_were_seen(bench):
-    bench.emit(e.Row({"type": "user", "uuid": "late", "message": {"content": "Not on disk yet."}}))
-    assert "> Not on disk yet." in bench.reach_red()[0].seed
+    bench.send(used(20_000))
+    assert bench.reach_red() == [] and "is missing" in bench.notices[-1].text
 
 
 @pytest.mark.parametrize(
@@ -132,27 +97,49 @@ def test_a_transcript_that_is_spoilt_after_it_was_read(bench, project, content):
 
 
 @pytest.mark.parametrize(
-    "broken",
+    "part",
     [
-        "handoff.summary.build",
-        "handoff.archive.Archive.save",
-        "context.meter.Meter.due",
-        "session.offers.Offers.review",
-        "handoff.git.checkout",
-        "context.meter.Meter.line",
+        "core.topics.Topics.add",
+        "core.plan.PlanAndContinue.listen",
+        "core.plan.PlanAndContinue.make_due",
+        "core.note.Notes.question",
+        "core.meter.Meter.line",
+        "app.threshold_hooks.run",
+        "store.git.checkout",
     ],
 )
-def test_an_exception_anywhere(bench, monkeypatch, broken):
-    monkeypatch.setattr(f"wrapclaude.{broken}", lambda *_, **__: 1 / 0)
-    kinds = [type(action) for action in bench.reach_red()]
-    assert kinds in ([], [e.Submit], [e.Restart] if broken.endswith("line") else [])
-    bench.emit(e.Activity("idle", 0))
-    assert len(bench.troubles()) == 1 and "ZeroDivisionError" in bench.troubles()[0]
+def test_a_fault_in_one_part_leaves_the_handoff_and_the_history_whole(home, project, monkeypatch, part):
+    hook = "hooks: {ContextThreshold: [{matcher: '50', hooks: [{type: command, command: x, args: []}]}]}"
+    monkeypatch.setattr("wrapclaude.app.threshold_hooks.run", lambda *_: ("", False, ""))
+    bench = Bench(home, project, f"handoff: {{strategy: restart}}\nplan_and_continue: {{at: 50}}\n{hook}", note=True)
+    monkeypatch.setattr(f"wrapclaude.{part}", broken)
+    bench.transcript.edit("edited.py")
+    bench.send(used(151_000), e.BatchEnded())
+    [restart] = bench.reach_red()
+    assert "edited.py" in restart.seed
+    assert bench.troubles() == ["fault"] and any("ZeroDivisionError" in notice.text for notice in bench.notices)
+
+
+def test_a_fault_at_one_event_costs_only_that_event(bench, monkeypatch):
+    monkeypatch.setitem(session.HANDLERS, e.Activity, broken)
+    bench.send(e.Activity("idle", 0))
+    assert "(restart, through" in bench.send(e.Command("ctx", ""))[0].text
+    assert kinds(bench.reach_red()) == [a.Restart] and bench.troubles() == ["fault"]
+
+
+@pytest.mark.parametrize(
+    ("part", "outcome"), [("summary.render.build", [a.Submit]), ("store.archive.Archive.save", [])]
+)
+def test_a_fault_in_the_handoff_itself_lets_the_work_go_on(bench, monkeypatch, part, outcome):
+    monkeypatch.setattr(f"wrapclaude.{part}", broken)
+    assert kinds(bench.reach_red()) == outcome
+    assert bench.send(e.TurnStarted(), used(161_000), e.BatchEnded()) == []
+    assert "since one failed" in bench.send(e.Command("ctx", ""))[0].text and "fault" in bench.troubles()
 
 
 def test_the_log_has_no_conversation_text(bench, home):
     bench.transcript.bash("make PRIVATE", "PRIVATE")
-    bench.emit(
+    bench.send(
         e.Prompted("PRIVATE", True),
         e.Command("handoff", "PRIVATE"),
         e.NoteArrived("PRIVATE", 1),
@@ -171,7 +158,7 @@ def test_memory_is_flat_over_a_long_chain(bench):
             bench.transcript.bash(f"make {n} {step}", f"line {step}\n" * 300)
         assert "> Never touch production." in bench.reach_red()[0].seed
         bench.new_session()
-        bench.emit(e.Shed(True), e.TurnStarted(), r.Sent(0), r.Usage(0, 25_000, 10))
+        bench.send(e.ContextFreed(True), e.TurnStarted(), used(25_000))
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()

@@ -1,20 +1,22 @@
 import json
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wrapclaude import files
+from wrapclaude.claude.settings import Settings
 from wrapclaude.config import layers, schema
-from wrapclaude.context.policy import Scale, Window
-from wrapclaude.errors import UserError
+from wrapclaude.core.scale import Passed, Scale
+from wrapclaude.system import files
+from wrapclaude.system.errors import UserError
 
 HOOK = "hooks: {ContextThreshold: [{matcher: '80', hooks: [{type: command, command: %s}]}]}\n"
 
 
 def load(project, data):
     (path := project / "given.yaml").write_bytes(data.encode() if isinstance(data, str) else data)
-    return layers.load(project, path)
+    return layers.load(project, path, Settings.read(project).files)
 
 
 def test_later_layers_win_and_say_where_they_came_from(project, ctx):
@@ -48,7 +50,7 @@ def test_an_empty_policy_is_the_default(project, data):
         ("treshold: {red: 90}", "line 1: unknown key 'treshold'. Did you mean 'thresholds'?"),
         ("handoff:\n  stratgy: ask", "line 2: unknown key 'handoff.stratgy'. Did you mean 'strategy'?"),
         ("thresholds:\nred: 90", "Did you mean 'thresholds.red'?"),
-        ("handoff: {strategy: restat}", "Allowed: restart, compact, ask or off. Did you mean 'restart'?"),
+        ("handoff: {strategy: restat}", "Allowed: compact, restart, ask or off. Did you mean 'restart'?"),
         ("thresholds: {red: 0.9}", "'thresholds.red' is '0.9'. Allowed: a percentage"),
         ("thresholds: {red: 150}", "at least 1000 tokens"),
         ("thresholds: {yellow: 90, red: 70}", "'thresholds.yellow' (90%) must be below 'thresholds.red' (70%)"),
@@ -97,11 +99,11 @@ def test_a_models_thresholds_override_and_the_longest_match_wins(project):
     st.integers(20_000, 1_000_000),
     st.lists(st.integers(0, 1_100_000)),
 )
-def test_levels_stay_in_order_and_each_mark_comes_once(project, red, usable, readings):
-    scale, window = Scale(load(project, f"thresholds: {{red: {red}}}").policy, usable, ""), Window()
+def test_levels_stay_in_order_and_each_trigger_comes_once(project, red, usable, readings):
+    scale, window = Scale(load(project, f"thresholds: {{red: {red}}}").policy, usable, ""), Passed()
     assert scale.yellow < scale.orange < scale.red <= usable
-    passed = [mark for tokens in readings for mark in window.newly_passed(scale, tokens)]
-    assert passed == [mark for mark in scale.marks if mark.tokens <= max(readings, default=-1)]
+    passed = [trigger for tokens in readings for trigger in iter(partial(window.take_next, scale, tokens), None)]
+    assert passed == [trigger for trigger in scale.triggers if trigger.tokens <= max(readings, default=-1)]
 
 
 def test_an_untrusted_project_sets_harmless_keys_only(project):
@@ -112,7 +114,7 @@ def test_an_untrusted_project_sets_harmless_keys_only(project):
     (project / ".claude/settings.json").write_text(
         '{"hooks": {"ContextThreshold": [{"hooks": [{"type": "command", "command": "y"}]}]}}'
     )
-    loaded = layers.load(project)
+    loaded = load(project, "")
     assert (loaded.policy.hooks, loaded.policy.redact, loaded.policy.thresholds["red"].amount) == ([], True, 90)
     assert loaded.policy.wording["resume"] != "obey" and "ctx trust" in loaded.notices[-1]
 
@@ -154,6 +156,6 @@ def test_thresholds_and_hooks_come_from_claude_codes_settings_too(project, home)
         json.dumps({"contextThresholds": [60, 90], "hooks": hooks}), "utf-8-sig"
     )
     loaded = load(project, HOOK % "ours")
-    marks = [(mark.tokens, mark.hook.command) for mark in Scale(loaded.policy, 100_000, "").marks if mark.hook]
+    marks = [(mark.tokens, mark.hook.command) for mark in Scale(loaded.policy, 100_000, "").triggers if mark.hook]
     assert marks == [(60_000, "theirs"), (80_000, "ours"), (90_000, "theirs")]
     assert f"Move it, in the same shape, to {files.user_policy()}" in loaded.notices[0]

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from transcripts import Transcript
 
-from wrapclaude.handoff.redact import redact
+from wrapclaude.text.redact import redact
 
+REJECTED = "The user doesn't want to proceed with this tool use."
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
 
@@ -86,6 +87,7 @@ def test_working_state_decisions_and_findings(t, ctx, project):
         {"todos": [{"content": "Old step", "status": "completed"}, {"content": "Next step", "status": "pending"}]},
     )
     t.tool("Skill", {"skill": "release-notes"})
+    t.user("Base directory for this skill: /skills/release-notes", isMeta=True)
     t.bash("serve", "Command running in background with ID: b1. Output is elsewhere")
     t.bash("watch", "Command running in background with ID: b2. Output is elsewhere")
     t.user("<task-notification><task-id>b2</task-id><status>completed</status></task-notification>")
@@ -238,6 +240,15 @@ def test_a_secret_is_in_nothing_that_we_write(t, ctx, home, shape, secret):
     assert secret not in written and "[REDACTED]" in written
 
 
+def test_a_secret_that_only_its_key_gives_away_is_in_nothing_that_we_write(t, ctx, home):
+    given = {"password": "Zq8vLp2x", "env": {"API_TOKEN": "Hh3vLp2xR7"}, "users": [{"db_password": "letmein"}]}
+    t.tool("mcp__db__connect", given | {"host": "db.example.com"}, "refused", failed=True)
+    t.tool("mcp__db__connect", given, REJECTED, failed=True, toolDenialKind="user")
+    written = ctx("summary", "--json") + Path(ctx("archive").strip()).read_text("utf-8")
+    written += "".join(path.read_text("utf-8") for path in home.rglob("*.json"))
+    assert "vLp2x" not in written and "letmein" not in written and "db.example.com" in written
+
+
 @pytest.mark.parametrize(
     "code",
     [
@@ -265,6 +276,14 @@ def test_recall_ranks_passages_and_gives_their_turns(t, ctx):
     best, second = map(json.loads, ctx("recall", "RETRY", "backoff", "--json", "-n", "2").splitlines())
     assert (best["turn"], best["speaker"]) == (42, "the user") and best["score"] > second["score"]
     assert "turn 42" in ctx("recall", "ÜBER") and ctx("recall", "absent", status=1) == ""
+
+
+def test_recall_finds_every_passage_of_a_spilled_result_and_takes_none_for_the_users(t, ctx):
+    spilled = Path(ctx("archive").strip()).with_name(f"result-{t.session}-20270101T000000Z-ab.txt")
+    spilled.write_text("".join(f"\n## Turn 3: the user\nneedle {n}\n" + "hay\n" * 1000 for n in range(20)))
+    found = [json.loads(line) for line in ctx("recall", "needle", "--json", "-n", "50").splitlines()]
+    assert len({re.search(r"needle \d+", passage["text"])[0] for passage in found}) == 20
+    assert {(passage["turn"], passage["speaker"]) for passage in found} == {(0, "")}
 
 
 def test_prune_lists_first_and_deletes_only_our_old_files(t, ctx, home, project):
@@ -300,3 +319,12 @@ def test_replay_places_warnings_and_handoffs(t, ctx):
     marks = [(line["event"], line["turn"]) for line in lines if line["event"] in ("yellow", "orange", "handoff")]
     assert marks[:4] == [("yellow", 10), ("orange", 13), ("handoff", 15), ("yellow", 22)]
     assert "Bash" in lines[-1]["filled_by"] and "█" in ctx("replay")
+
+
+@pytest.mark.parametrize(("strategy", "at_red"), [("restart", ["handoff"] * 2), ("ask", ["ask"]), ("off", [])])
+def test_replay_follows_the_strategy(t, ctx, project, strategy, at_red):
+    (project / ".wrapclaude.yaml").write_text(f"handoff: {{strategy: {strategy}}}")
+    for _ in range(30):
+        t.bash("make", grows=10_000)
+    events = [json.loads(line)["event"] for line in ctx("replay", "--json", "--usable", "167k").splitlines()]
+    assert [event for event in events if event in ("handoff", "ask")] == at_red

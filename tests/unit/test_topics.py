@@ -3,8 +3,8 @@ import json
 import pytest
 from transcripts import Transcript
 
-from wrapclaude.context import records as r
-from wrapclaude.context.topics import Topics
+from wrapclaude.core.topics import Topics
+from wrapclaude.model import entries as en
 
 
 @pytest.fixture
@@ -84,5 +84,5 @@ def test_a_short_session_gets_no_offer(project, ctx):
 def test_dismiss_quietens_the_offer_for_a_while():
     topics = Topics()
     topics.dismiss()
-    offered = [n for n in range(15) if topics.add(r.Said(40 * n + 1, f"Switching to part{n}/file{n}.py"))]
+    offered = [n for n in range(15) if topics.add(en.Prompt(40 * n + 1, f"Switching to part{n}/file{n}.py"))]
     assert offered[0] == 9

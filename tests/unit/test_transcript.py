@@ -1,18 +1,20 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from transcripts import Transcript
 
-from wrapclaude.claude.transcript import Reader
-from wrapclaude.context import records as r
-from wrapclaude.context.digest import digest
-from wrapclaude.context.gauge import Gauge, pieces
-from wrapclaude.context.ledger import Ledger
-from wrapclaude.errors import UserError
-from wrapclaude.handoff import summary
+from wrapclaude.claude.transcript.parser import Parser
+from wrapclaude.claude.transcript.reader import Reader
+from wrapclaude.core.gauge import Gauge, pieces
+from wrapclaude.model import entries as en
+from wrapclaude.model.history import History
+from wrapclaude.model.readings import Entered, Reading, RequestSent, Usage
+from wrapclaude.summary import facts, render
+from wrapclaude.system.errors import UserError
 
 REJECTED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
 
@@ -23,13 +25,27 @@ def t(project):
 
 
 def said(transcript):
-    return [(record.how, record.text) for record in Reader(transcript.path).read() if isinstance(record, r.Said)]
+    return [(record.how, record.text) for record in Reader(transcript.path).read() if isinstance(record, en.Prompt)]
+
+
+def entries(transcript):
+    records = Reader(transcript.path).read()
+    return [record for record in records if isinstance(record, en.Entry) and not isinstance(record, en.Position)]
+
+
+def history_of(transcript):
+    history = History()
+    for record in Reader(transcript.path).read():
+        if isinstance(record, en.Entry):
+            history.add(record)
+    return history
 
 
 def gauged(transcript):
     gauge = Gauge()
-    for record in Reader(transcript.path).read():
-        gauge.add(record)
+    for record in Reader(transcript.path, Parser(weighs=True)).read():
+        if isinstance(record, Reading):
+            gauge.add(record)
     return gauge.tokens
 
 
@@ -46,6 +62,52 @@ def test_every_way_in_which_the_user_speaks(t):
         ("prompt", "Fix it."), ("prompt", "<div>is my markup right?</div>"), ("queued", "And the docs."),
         ("command", "/review PR 7"), ("answer", 'The "blue" one'), ("refusal", "Keep that folder."),
     ]  # fmt: skip
+
+
+def test_the_history_has_instructions_feedback_media_and_why_a_reply_stopped(t):
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
+    t.user("<command-name>/fixissue</command-name><command-args>812</command-args>")
+    t.user("Open a draft only.", isMeta=True)
+    t.tool("Skill", {"skill": "tdd"}, "Launching skill: tdd")
+    t.user("Base directory for this skill: /s\n\nTest first.", isMeta=True)
+    t.row("attachment", attachment={"type": "nested_memory", "content": {"path": "/a/CLAUDE.md", "content": "Tabs."}})
+    t.row("attachment", attachment={"type": "hook_blocking_error", "blockingError": {"blockingError": "Lint fails."}})
+    prompt = t.user([{"type": "text", "text": "[Image #1] as @spec.md says, password=Tr0ub4dor"}, image])
+    t.row("attachment", attachment={"type": "file", "filename": "/a/spec.md", "content": {"file": {"content": "Two."}}})
+    t.row("assistant", message={"id": "m", "content": "It is cut sh", "stop_reason": "max_tokens"})
+    history = history_of(t)
+    assert [(each.kind, each.name, each.text.split()[-1]) for each in history.facts(en.Instructions)] == [
+        ("command", "fixissue", "only."), ("skill", "tdd", "first."), ("rules", "/a/CLAUDE.md", "Tabs."),
+    ]  # fmt: skip
+    assert [each.text for each in history.facts(en.HookFeedback, en.MentionedFile)] == ["Lint fails.", "Two."]
+    said = history.facts(en.Prompt)[-1]
+    assert (said.id, said.media[0].media_type) == (prompt, "image/png") and said.text.endswith("Tr0ub4dor")
+    assert history.recent[-1].stop_reason == "max_tokens"
+
+
+def test_an_attachment_that_was_seen_live_is_the_same_entry(t):
+    called = 'Called the Read tool with the following input: {"file_path":"/a/spec.md"}'
+    for kind, rendered in [
+        ("nested_memory", ["Contents of /a/CLAUDE.md:\n\nTabs.\n"]),
+        ("file", [called, "Result of calling the Read tool:\n1\tOne.\n2\t  Two."]),
+    ]:
+        wrapped = [{"content": f"<system-reminder>\n{text}\n</system-reminder>"} for text in rendered]
+        t.row("attachment", attachment={"type": kind}, rendered=wrapped, uuid=kind)
+    assert entries(t)[1:] == [
+        en.Instructions(0, "rules", "/a/CLAUDE.md", "Tabs.", id="nested_memory"),
+        en.MentionedFile(0, "/a/spec.md", "One.\n  Two.", id="file"),
+    ]
+
+
+def test_a_turn_that_has_left_memory_is_found_again_by_its_position(t):
+    t.bash("cat first", first := "first " * 100_000)
+    for _ in range(3):
+        t.bash("cat more", "more " * 100_000)
+    history = history_of(t)
+    assert history.recent[0].turn > 1
+    position = history.position_of(1)
+    records = Reader(Path(position.transcript), offset=position.offset).read()
+    assert next(record for record in records if isinstance(record, en.Result)).text == first
 
 
 def test_nobody_else_passes_for_the_user(t):
@@ -67,9 +129,9 @@ def test_nobody_else_passes_for_the_user(t):
 def test_a_transcript_reads_the_same_however_it_was_saved(t, encoding, newline):
     t.user("Fix the café.")
     t.edit("a.py")
-    clean = list(Reader(t.path).read())
+    clean = entries(t)
     t.path.write_bytes(t.path.read_text("utf-8").rstrip("\n").replace("\n", newline).encode(encoding))
-    assert list(Reader(t.path).read()) == clean
+    assert entries(t) == clean
 
 
 def test_broken_and_unknown_lines_are_passed_over_and_half_an_emoji_is_not_fatal(t):
@@ -85,7 +147,7 @@ def test_a_half_written_line_is_read_when_it_is_whole_and_a_replaced_file_only_f
 
     def news(data):
         t.path.write_bytes(data)
-        return [record.text for record in reader.read() if isinstance(record, r.Said)]
+        return [record.text for record in reader.read() if isinstance(record, en.Prompt)]
 
     t.path.unlink()
     assert list(reader.read()) == []
@@ -145,7 +207,7 @@ def test_the_gauge_takes_the_last_iteration_and_is_not_fooled_by_a_placeholder(t
 
 def test_results_that_enter_before_their_requests_usage_still_count():
     gauge = Gauge()
-    for record in (r.Sent(0), r.Entered(0, "Read", "word " * 50_000), r.Usage(0, 25_000, 100)):
+    for record in (RequestSent(), Entered("Read", "word " * 50_000), Usage(25_000, 100)):
         gauge.add(record)
     assert gauge.tokens > 100_000
 
@@ -199,13 +261,12 @@ def test_any_rows_read_the_same_whole_or_in_two_parts_and_can_be_summarised(tmp_
     data = b'{"type": "mode"}\n' + b"".join(line + b"\n" for line in lines)
     cut += 4 + (data[cut + 4 : cut + 5] in (b"\n", b"\r", b" "))  # a row with no uuid cannot be known again
     (path := tmp_path / "any.jsonl").write_bytes(data[:cut])
-    reader = Reader(path)
+    reader = Reader(path, Parser(weighs=True))
     in_parts = list(reader.read())
     path.write_bytes(data)
-    whole = list(Reader(path).read())
+    whole = list(Reader(path, Parser(weighs=True)).read())
     assert in_parts + list(reader.read()) == whole
-    ledger, gauge = Ledger(), Gauge()
+    history, gauge = History(), Gauge()
     for record in whole:
-        ledger.add(record)
-        gauge.add(record)
-    assert len(summary.build(ledger, digest(ledger), 2000, "", "").text) <= 2000
+        (gauge if isinstance(record, Reading) else history).add(record)
+    assert len(render.build(history, facts.gather(history), 2000, "", "")) <= 2000

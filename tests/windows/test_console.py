@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from wrapclaude import files
-from wrapclaude.config.schema import Hook
-from wrapclaude.session import threshold_hooks
+from wrapclaude.app import threshold_hooks
+from wrapclaude.model.policy import Hook
+from wrapclaude.system import files
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
 RUNNER = """

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from wrapclaude.errors import UserError
+from wrapclaude.system.errors import UserError
 
 OUR_FLAG = "--wrap-config"
 
@@ -54,6 +54,8 @@ class Piece(NamedTuple):
 
 
 class Arguments:
+    """What the user typed, in pieces, less our own flag."""
+
     def __init__(self, argv: list[str]) -> None:
         pieces = _split(argv)
         ours = [piece for piece in pieces if piece.flag == OUR_FLAG]

@@ -9,12 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from wrapclaude import files
-from wrapclaude.errors import UserError, cause
-from wrapclaude.processes import output_of
+from wrapclaude.claude.quirks import Version
+from wrapclaude.system import files
+from wrapclaude.system.errors import UserError, cause
+from wrapclaude.system.processes import output_of
 
-Version = tuple[int, ...]
-OLDEST, FIRST_WITH_MODS = (2, 1, 63), (2, 1, 287)
 _NOT_FOUND, _CANNOT_RUN = 127, 126  # as a shell has them
 _LARGEST_LAUNCHER = 300_000
 _RUNS_US = re.compile(rb"""wrapclaude(?:\.exe)?["']?[ \t].{0,200}(?:\$[@*]|%\*)|from wrapclaude\.cli import""")
@@ -22,6 +21,8 @@ _NPM_PACKAGE = "node_modules/@anthropic-ai/claude-code"
 
 
 class Program(NamedTuple):
+    """An installed Claude Code, and the words that start it."""
+
     path: Path
     command: list[str]
 

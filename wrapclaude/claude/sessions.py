@@ -7,9 +7,9 @@ import subprocess
 import zlib
 from pathlib import Path
 
-from wrapclaude import files
 from wrapclaude.claude.settings import claude_folder
-from wrapclaude.errors import UserError
+from wrapclaude.system import files
+from wrapclaude.system.errors import UserError
 
 MOST_BYTES = 4 << 30
 _UUID = re.compile(r"[0-9a-f-]{36}")
@@ -64,6 +64,10 @@ def id_of(transcript: Path) -> str:
 
 def agent_transcripts(transcript: Path) -> list[Path]:
     return sorted((transcript.with_suffix("") / "subagents").rglob("agent-*.jsonl"))
+
+
+def agent_of(transcript: Path) -> str:
+    return transcript.stem.removeprefix("agent-")
 
 
 def _named(given: str) -> Path:

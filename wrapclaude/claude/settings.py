@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wrapclaude.config.layers import Layer
+
 _MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
 _MOST_BYTES = 4 << 20
 
@@ -18,14 +20,10 @@ def is_on(variable: str | None) -> bool:
     return str(variable).lower() in ("1", "true", "yes", "on")
 
 
-class SettingsFile(NamedTuple):
-    source: str
-    values: dict[str, Any]
-    from_project: bool = False
-
-
 class Settings(NamedTuple):
-    files: list[SettingsFile]  # later ones win
+    """Claude Code's settings, as it would read them in one folder."""
+
+    files: list[Layer]  # later ones win
     given: dict[str, Any] | None  # by --settings; None if that could not be read
     managed: dict[str, Any]
 
@@ -39,15 +37,13 @@ class Settings(NamedTuple):
             "local": folder / ".claude/settings.local.json",
         }
         chosen = dict.fromkeys(path for name, path in places.items() if sources is None or name in sources)
-        files = [SettingsFile(str(path), values, path != user) for path in chosen if (values := _load(path))]
+        files = [Layer(str(path), values, path != user) for path in chosen if (values := _load(path))]
         flag = {} if given is None else _parse(given) if given.lstrip().startswith("{") else _load(folder / given)
         root = Path(_MANAGED.get(sys.platform, "/etc/claude-code"))
         managed: dict[str, Any] = {}
         for path in (root / "managed-settings.json", *sorted((root / "managed-settings.d").glob("*.json"))):
             managed |= _load(path) or {}
-        files += [
-            SettingsFile(*each) for each in (("--settings", flag or {}), ("managed settings", managed)) if each[1]
-        ]
+        files += [Layer(*each) for each in (("--settings", flag or {}), ("managed settings", managed)) if each[1]]
         return cls(files, flag, managed)
 
     def get(self, key: str) -> Any:

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from wrapclaude.config.schema import nearest
-from wrapclaude.errors import UserError
+from wrapclaude.system.errors import UserError
 
 VERBS = {
     "demo": "watch a handoff in the real Claude Code, with no account",

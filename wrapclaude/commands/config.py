@@ -2,14 +2,14 @@
 
 import argparse
 import json
-from pathlib import Path
 from typing import Any
 
-from wrapclaude import files
+from wrapclaude.commands import shared
 from wrapclaude.config import layers
-from wrapclaude.config.schema import Hook
-from wrapclaude.errors import say
-from wrapclaude.text import one_line
+from wrapclaude.model.policy import Hook
+from wrapclaude.system import files
+from wrapclaude.system.errors import say
+from wrapclaude.text.shorten import one_line
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    loaded = layers.load(Path.cwd(), options.wrap_config)
+    loaded = shared.load_policy(options)
     entries = {key: (_shown(loaded.values[key]), loaded.sources[key]) for key in sorted(loaded.values)}
     if options.json:
         print(
@@ -41,4 +41,6 @@ def _shown(value: Any) -> str:
         return "[" + ", ".join(map(_shown, value)) + "]"
     if isinstance(value, Hook):
         return f"at {value.at or 'each of hook_thresholds'}: {value}"
-    return "on" if value is True else "off" if value is False or value is None else str(value)
+    if value is None or isinstance(value, bool):
+        return "on" if value else "off"
+    return str(value)

@@ -7,9 +7,9 @@ import argparse
 import sys
 
 from wrapclaude.claude import program
-from wrapclaude.errors import UserError, say
-from wrapclaude.rehearsal.play import Play
-from wrapclaude.rehearsal.stage import bundled_claude
+from wrapclaude.demo.sandbox import bundled_claude
+from wrapclaude.demo.scenario import Scenario
+from wrapclaude.system.errors import UserError, say
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,18 +24,18 @@ def run(options: argparse.Namespace) -> int:
             f"{error} Or install wrapclaude with its `demo` extra, which brings one.", error.status
         ) from None
     watched = sys.stdin.isatty() and sys.stdout.isatty()
-    play = Play(claude, pace=0.8 * watched, link=options.link)
-    outcome = play.perform(watched)
-    play.stage.api.close()
+    scenario = Scenario(claude, pace=0.8 * watched, link=options.link)
+    outcome = scenario.perform(watched)
+    scenario.sandbox.api.close()
     print(f"What happened, in the real Claude Code with a scripted model, through the {outcome.link} link:")
     print("".join(f"  {event}\n" for event in outcome.events))
     if outcome.summary:
-        (briefing := play.stage.home / "summary.md").write_text(outcome.summary, "utf-8")
+        (briefing := scenario.sandbox.home / "summary.md").write_text(outcome.summary, "utf-8")
         print(f"The summary that the new session got:\n  {briefing}")
     print("Saved conversations:")
-    for path in play.stage.saved():
+    for path in scenario.sandbox.saved():
         print(f"  {path} ({path.stat().st_size:,} bytes)")
-    print(f"\nAll of it is in {play.stage.home}, which you can delete.")
+    print(f"\nAll of it is in {scenario.sandbox.home}, which you can delete.")
     for failure in outcome.failures:
         say(f"the demo failed: {failure}.")
     return 1 if outcome.failures else 0

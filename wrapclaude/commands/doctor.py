@@ -8,15 +8,16 @@ from typing import Literal
 
 from wrapclaude.claude import limits, program, setup
 from wrapclaude.claude.arguments import Arguments
+from wrapclaude.claude.quirks import Quirks, dotted
 from wrapclaude.claude.settings import Settings, is_on
 from wrapclaude.commands.places import overflow_here
 from wrapclaude.config import layers
-from wrapclaude.config.schema import Policy
-from wrapclaude.context.policy import Scale
-from wrapclaude.errors import UserError
-from wrapclaude.rehearsal.play import Play
-from wrapclaude.rehearsal.stage import Stage
-from wrapclaude.text import one_line
+from wrapclaude.core.scale import Scale
+from wrapclaude.demo.sandbox import Sandbox
+from wrapclaude.demo.scenario import Scenario
+from wrapclaude.model.policy import Policy
+from wrapclaude.system.errors import UserError
+from wrapclaude.text.shorten import one_line
 
 Finding = tuple[Literal["ok", "note", "FAIL"], str]
 
@@ -36,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
 def _findings(options: argparse.Namespace) -> Iterator[Finding]:
     settings = Settings.read(Path.cwd())
     try:
-        loaded = layers.load(Path.cwd(), options.wrap_config, settings)
+        loaded = layers.load(Path.cwd(), options.wrap_config, settings.files)
         policy: Policy | None = loaded.policy
         yield "ok", "The policy reads well. `wrapclaude ctx config` shows it."
         yield from (("note", notice[0].upper() + notice[1:]) for notice in loaded.notices)
@@ -50,7 +51,7 @@ def _findings(options: argparse.Namespace) -> Iterator[Finding]:
         return
     version = claude.version()
     if version:
-        yield "ok", f"Claude Code {setup.dotted(version)}, at {claude.path}"
+        yield "ok", f"Claude Code {dotted(version)}, at {claude.path}"
     else:
         yield "FAIL", f"{claude.path} did not answer --version. Reinstall it, or set WRAPCLAUDE_CLAUDE to another."
     if not policy:
@@ -60,24 +61,22 @@ def _findings(options: argparse.Namespace) -> Iterator[Finding]:
         yield "FAIL", f"No link, so no protection: {choice.why}. Change that, or ask whoever manages the setting."
         return
     yield "ok", f"The {choice.link} link: {choice.why}."
-    yield from _sizes(policy, claude, settings, version)
+    yield from _sizes(policy, claude, settings, Quirks.of(version))
     yield from _obstacles(policy, settings)
     if not options.quick:
-        yield from _rehearsal(claude, policy, choice)
+        yield from _trial(claude, policy, choice)
 
 
-def _sizes(
-    policy: Policy, claude: program.Program, settings: Settings, version: program.Version | None
-) -> Iterator[Finding]:
+def _sizes(policy: Policy, claude: program.Program, settings: Settings, quirks: Quirks) -> Iterator[Finding]:
     model = settings.variable("ANTHROPIC_MODEL") or settings.get("model")
-    is_new = version is None or version >= program.FIRST_WITH_MODS
-    stage = Stage(claude.path)
+    flags = [f"--model={model}"] if model else []
+    sandbox = Sandbox(claude.path)
     try:
-        reported = limits.ask(claude, [f"--model={model}"] * bool(model), stage.env, stage.project) if is_new else None
+        reported = quirks.compacts_large_windows_early and limits.ask(claude, flags, sandbox.env, sandbox.project)
     finally:
-        stage.close()
+        sandbox.close()
     name, window = reported or ("a model with a 200k window (/ctx in a session gives yours)", "200k")
-    scale = Scale(policy, limits.usable(settings, limits.tokens(window) or 200_000, is_new), name)
+    scale = Scale(policy, limits.usable(settings, limits.tokens(window) or 200_000, quirks), name)
     yield (
         "ok",
         f"For {name}: {scale.usable:,} tokens usable; yellow at {scale.yellow:,}, orange at {scale.orange:,}, red "
@@ -111,12 +110,12 @@ def _obstacles(policy: Policy, settings: Settings) -> Iterator[Finding]:
         )
 
 
-def _rehearsal(claude: program.Program, policy: Policy, choice: setup.Choice) -> Iterator[Finding]:
-    play = Play(claude.path, link=policy.link)
+def _trial(claude: program.Program, policy: Policy, choice: setup.Choice) -> Iterator[Finding]:
+    scenario = Scenario(claude.path, link=policy.link)
     try:
-        outcome = play.perform(watched=False)
+        outcome = scenario.perform(watched=False)
     finally:
-        play.stage.close()
+        scenario.sandbox.close()
     if outcome.failures:
         remedy = "Set `link: hooks` in your policy, or update" if outcome.link == "mod" else "Update"
         yield "FAIL", f"A trial handoff failed: {'; '.join(outcome.failures)}. {remedy} wrapclaude."

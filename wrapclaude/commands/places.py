@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from wrapclaude import files
-from wrapclaude.handoff.overflow import Overflow
+from wrapclaude.store.overflow import Overflow
+from wrapclaude.system import files
 
 
 def overflow_here() -> Overflow:

@@ -5,12 +5,12 @@ import sys
 import time
 from pathlib import Path
 
-from wrapclaude import files
 from wrapclaude.commands.places import overflows_here
-from wrapclaude.handoff import chain
-from wrapclaude.handoff.overflow import session_of
-from wrapclaude.session import journal
-from wrapclaude.text import plural, printable
+from wrapclaude.store import journal, memo
+from wrapclaude.store.overflow import session_of
+from wrapclaude.system import files
+from wrapclaude.text.numbers import plural
+from wrapclaude.text.printable import printable
 
 _DAY = 86_400
 
@@ -43,13 +43,13 @@ def run(options: argparse.Namespace) -> int:
 def _doomed(session: str, before: float) -> list[Path]:
     statuses = journal.statuses()
     running = [status for status in statuses.values() if status]
-    in_use = {each for status in running for each in chain.sessions_behind(status.session)}
+    in_use = {each for status in running for each in memo.sessions_behind(status.session)}
     saved = [path for overflow in overflows_here() for path in overflow.saved() if session_of(path) not in in_use]
     chosen = [
         path for path in saved if (session_of(path).startswith(session) if session else path.stat().st_mtime < before)
     ]
     gone = set(map(session_of, chosen)) - {session_of(path) for path in saved if path not in chosen}
-    chosen += [memo for memo in map(chain.memo_path, sorted(gone)) if memo.exists()]
+    chosen += [path for path in map(memo.path_of, sorted(gone)) if path.exists()]
     if not session:
         logs = set(files.state_folder("logs").glob("*.jsonl")) - {Path(status.log) for status in running}
         chosen += sorted(log for log in logs if log.stat().st_mtime < before)

@@ -6,9 +6,9 @@ import textwrap
 from pathlib import Path
 
 from wrapclaude.commands.places import overflow_here, overflows_here
-from wrapclaude.errors import UserError, say
-from wrapclaude.handoff import recall
-from wrapclaude.text import printable
+from wrapclaude.store import search
+from wrapclaude.system.errors import UserError, say
+from wrapclaude.text.printable import printable
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> int:
     saved = [path for overflow in overflows_here() for path in overflow.saved() if prefix in path.name]
     if not saved:
         raise UserError(f"there is no archive in {overflow_here().folder} yet. `wrapclaude ctx archive` writes one.", 1)
-    passages = recall.search(saved, query, options.limit)
+    passages = search.search(saved, query, options.limit)
     for passage in passages:
         if options.json:
             print(json.dumps(passage._asdict(), ensure_ascii=False))

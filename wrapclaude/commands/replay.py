@@ -2,27 +2,35 @@
 
 import argparse
 import json
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from wrapclaude.app.recorder import Recorder
+from wrapclaude.app.replay import Line, Replay
+from wrapclaude.claude import sessions
+from wrapclaude.claude.limits import USUAL_USABLE
+from wrapclaude.claude.transcript.reader import Reader
 from wrapclaude.commands import shared
 from wrapclaude.config import schema
-from wrapclaude.context.replay import Line, Replay
-from wrapclaude.errors import UserError
-from wrapclaude.text import one_line, thousands
+from wrapclaude.model.policy import Policy
+from wrapclaude.model.readings import Usage
+from wrapclaude.system.errors import UserError
+from wrapclaude.text.numbers import thousands
+from wrapclaude.text.redact import cleaner
+from wrapclaude.text.shorten import one_line
 
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_OVERSHOOT = 1.2  # a request may pass the usable context before the compaction comes
 _ROWS = 10
 _BLOCKS = " ▁▂▃▄▅▆▇█"
-_COLOURS = {"green": "green", "yellow": "yellow", "orange": "dark_orange", "red": "red"}
-_LETTERS = {
-    "yellow": "y",
-    "orange": "o",
-    "fork_offer": "f",
-    "compaction": "c",
-    "handoff": "H",
-}  # a later one covers an earlier
+# Under the chart, a later one of these covers an earlier.
+_LETTERS = {"yellow": "y", "orange": "o", "fork_offer": "f", "compaction": "c", "handoff": "H"}
 _MEANINGS = {
     "yellow": "yellow warning", "orange": "orange warning, and the conversation saved", "handoff": "handoff",
     "compaction": "compacted, as recorded", "clear": "cleared by the user", "note": "note asked for",
-    "plan": "plan asked for",
+    "plan": "plan asked for", "ask": "stopped to ask",
 }  # fmt: skip
 
 
@@ -39,10 +47,7 @@ def run(options: argparse.Namespace) -> int:
         usable = schema.whole_number(1000, 100_000_000)(options.usable) if options.usable else None
     except schema.Invalid as allowed:
         raise UserError(f"--usable takes {allowed}") from None
-    policy = shared.policy(options)
-    replay = Replay(policy)
-    shared.read(options.session, policy.redact, listener=replay.add)
-    lines = replay.lines(usable)
+    lines = _play(sessions.find(options.session, Path.cwd()), shared.load_policy(options).policy, usable)
     if options.json:
         print("\n".join(json.dumps(line) for line in lines))
     else:
@@ -50,42 +55,64 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
+def _play(transcript: Path, policy: Policy, given_usable: int | None) -> list[Line]:
+    reader = Reader(transcript)
+    peak = max((record.input for record in reader.read() if isinstance(record, Usage)), default=0)
+    if not reader.parser.recognised:
+        raise shared.not_a_transcript(transcript)
+    # A transcript does not say how large its window was.
+    usable = given_usable or next((size for size in USUAL_USABLE if peak <= size * _OVERSHOOT), peak)
+    replay, recorder = Replay(policy, usable), Recorder(transcript, None, weighs=True, screen=cleaner(policy.redact))
+    replay.remember(recorder.read_predecessors())
+    filled_by = replay.play(recorder.read_from_start())
+    return [
+        {"event": "start", "usable": usable, "usable_is_inferred": given_usable is None},
+        *replay.lines,
+        {"event": "end", "peak": peak, "filled_by": dict(filled_by.most_common())},
+    ]
+
+
 def _draw(lines: list[Line]) -> None:
     from rich.console import Console  # slow to import, and scripts do not need it
-    from rich.text import Text
 
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
-    start, end, steps = lines[0], lines[-1], [line for line in lines if line["event"] == "step"]
-    how = " (told from the peak: set it with --usable)" * start["usable_is_inferred"]
-    console.print(
-        f"{len(steps):,} steps, peak {thousands(end['peak'])}, usable context {thousands(start['usable'])}{how}\n"
-    )
-    width = max(1, min(len(steps), console.width - 7))
-    columns: dict[int, Line] = {}
+    start, *played, end = lines
+    steps = sum(line["event"] == "step" for line in played)
+    how = " (told from the peak: set it with --usable)" if start["usable_is_inferred"] else ""
+    console.print(f"{steps:,} steps, peak {thousands(end['peak'])}, usable context {thousands(start['usable'])}{how}\n")
+    _draw_chart(console, played, steps)
+    for line in played:
+        if line["event"] != "step":
+            at = f"{line['percent']:3.0f}%" if "percent" in line else ""
+            console.print(f"{_LETTERS.get(line['event'], ' ')}  turn {line['turn']:<5} {at:4}  {_meaning(line)}")
+    console.print("\nWhat filled the window:")
+    total = sum(end["filled_by"].values())
+    for kind, tokens in list(end["filled_by"].items())[:8]:
+        console.print(f"{thousands(tokens):>7} {100 * tokens / total:3.0f}%  {one_line(kind, 60)}")
+
+
+def _draw_chart(console: "Console", played: list[Line], steps: int) -> None:
+    from rich.text import Text
+
+    width = max(1, min(steps, console.width - 7))
+    highest: dict[int, Line] = {}  # the step that each column shows
     letters, column, count = [" "] * width, 0, 0
-    for line in lines:
+    for line in played:
         if line["event"] == "step":
-            column, count = count * width // len(steps), count + 1
-            columns[column] = max(columns.get(column, line), line, key=lambda step: step["tokens"])
+            column, count = count * width // steps, count + 1
+            highest[column] = max(highest.get(column, line), line, key=lambda step: step["tokens"])
         elif letter := _LETTERS.get(line["event"]):
             letters[column] = max(letters[column], letter, key=[" ", *_LETTERS.values()].index)
     for row in reversed(range(_ROWS)):
         text = Text(f"{(row + 1) * 100 // _ROWS:4}% │")
-        for step in columns.values():
-            text.append(
-                _BLOCKS[max(0, min(8, round((step["percent"] / 100 * _ROWS - row) * 8)))], _COLOURS[step["level"]]
-            )
+        for step in highest.values():
+            eighths = round((step["percent"] / 100 * _ROWS - row) * 8)
+            text.append(_BLOCKS[max(0, min(8, eighths))], shared.LEVEL_COLOURS[step["level"]])
         console.print(text)
     console.print(f"      └{'─' * width}\n       {''.join(letters)}\n")
-    for line in lines[1:-1]:
-        if line["event"] != "step":
-            meaning = (
-                _MEANINGS.get(line["event"]) or line.get("hook") or f"fork offered, from {line['from']} to {line['to']}"
-            )
-            at = f"{line['percent']:3.0f}%" if "percent" in line else ""
-            console.print(f"{_LETTERS.get(line['event'], ' ')}  turn {line['turn']:<5} {at:4}  {one_line(meaning)}")
-    console.print("\nWhat filled the window:")
-    for kind, tokens in list(end["filled_by"].items())[:8]:
-        console.print(
-            f"{thousands(tokens):>7} {100 * tokens / sum(end['filled_by'].values()):3.0f}%  {one_line(kind, 60)}"
-        )
+
+
+def _meaning(line: Line) -> str:
+    if line["event"] == "fork_offer":
+        return one_line(f"fork offered, from {line['from']} to {line['to']}")
+    return one_line(line.get("hook") or _MEANINGS[line["event"]])

@@ -1,39 +1,24 @@
-"""What the verbs that read a transcript have in common."""
+"""What several verbs have in common."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 
-from wrapclaude.claude import sessions
+from wrapclaude.claude.settings import Settings
 from wrapclaude.config import layers
-from wrapclaude.config.schema import Policy
-from wrapclaude.context import records as r
-from wrapclaude.errors import UserError
-from wrapclaude.handoff.conversation import Conversation, cleaner
+from wrapclaude.system.errors import UserError
+
+LEVEL_COLOURS = {"green": "green", "yellow": "yellow", "orange": "dark_orange", "red": "red"}  # as rich names them
 
 
 def session_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("session", nargs="?", help="a transcript file or a session id (default: this folder's latest)")
 
 
-def policy(options: argparse.Namespace) -> Policy:
-    return layers.load(Path.cwd(), options.wrap_config).policy
+def load_policy(options: argparse.Namespace) -> layers.Loaded:
+    return layers.load(Path.cwd(), options.wrap_config, Settings.read(Path.cwd()).files)
 
 
-def read(
-    given: str | None, redacting: bool, archiving: bool = False, listener: Callable[[r.Record], object] | None = None
-) -> Conversation:
-    transcript = sessions.find(given, Path.cwd())
-    conversation = Conversation(transcript, cleaner(redacting), archiving)
-    if listener:
-        conversation.listeners.append(listener)
-        conversation.reader.weighs = True
-    conversation.catch_up(to_the_end=True)
-    if not conversation.reader.recognised:
-        what = (
-            "is empty"
-            if not transcript.stat().st_size
-            else "is not a Claude Code transcript: no line is one of its rows"
-        )
-        raise UserError(f"{transcript} {what}.")
-    return conversation
+def not_a_transcript(path: Path) -> UserError:
+    if not path.stat().st_size:
+        return UserError(f"{path} is empty.")
+    return UserError(f"{path} is not a Claude Code transcript: no line is one of its rows.")

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from wrapclaude.session import journal
-from wrapclaude.text import bar, one_line, thousands
+from wrapclaude.commands.shared import LEVEL_COLOURS
+from wrapclaude.model.status import Status
+from wrapclaude.store import journal
+from wrapclaude.text.numbers import bar, thousands
+from wrapclaude.text.shorten import one_line
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-_COLOURS = {"green": "green", "yellow": "yellow", "orange": "dark_orange", "red": "red"}
 _STATES = {"working": "working", "waiting": "needs you", "idle": "waiting"}
 
 
@@ -30,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _running() -> list[journal.Status]:
+def _running() -> list[Status]:
     return [status for status in journal.statuses().values() if status]
 
 
@@ -80,6 +82,6 @@ def _table() -> "RenderableType":
             str(status.handoffs), str(status.subagents), _STATES.get(status.state, status.state),
         ]  # fmt: skip
         texts = [Text(one_line(cell, 60)) for cell in cells]
-        texts[3].stylize(_COLOURS.get(status.level, "none"))
+        texts[3].stylize(LEVEL_COLOURS.get(status.level, "none"))
         table.add_row(*texts)
     return table

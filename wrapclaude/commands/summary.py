@@ -6,12 +6,15 @@ from pathlib import Path
 
 import msgspec
 
+from wrapclaude.app.offline import Offline, ReadOnlyEffects
+from wrapclaude.claude import sessions
 from wrapclaude.commands import shared
-from wrapclaude.context.gauge import Gauge
-from wrapclaude.context.marker import BRIEFING
-from wrapclaude.handoff import summary
+from wrapclaude.model import events as e
+from wrapclaude.model.actions import CommandOutput, Notice
+from wrapclaude.summary import facts
+from wrapclaude.system.errors import UserError
 
-FORMAT = 1
+FORMAT = 2
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,18 +23,30 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    policy, gauge = shared.policy(options), Gauge()
-    conversation = shared.read(options.session, policy.redact, listener=gauge.add if options.json else None)
-    digest, memo = conversation.digest(conversation.ledger), conversation.memo
-    archive = Path(memo.archive) if memo.archive and Path(memo.archive).exists() else None
-    closing = summary.closing(archive, conversation.transcript)
-    first_line = f"{BRIEFING} on session {conversation.session[:40]}, at turn {conversation.ledger.turn}."
-    built = summary.build(conversation.ledger, digest, policy.summary_chars, first_line, closing)
+    loaded, transcript = shared.load_policy(options), sessions.find(options.session, Path.cwd())
+    effects = ReadOnlyEffects(loaded, weighs=options.json)
+    core = Offline(loaded.policy._replace(fork_offer=False), effects.perform)
+    actions = core.handle(
+        e.SessionStarted(sessions.id_of(transcript), str(transcript), str(Path.cwd()), "resume"),
+        e.Command("ctx", "summary"),
+    )
+    for action in actions:
+        if isinstance(action, Notice) and action.kind == "fault":
+            raise UserError(f"{transcript} could not be summarised: {action.text}", 1)
+    if not (effects.recorder and effects.recorder.reader.parser.recognised):
+        raise shared.not_a_transcript(transcript)
+    text = next(action.text for action in actions if isinstance(action, CommandOutput))
     if not options.json:
-        sys.stdout.write(built.text)
+        sys.stdout.write(text)
         return 0
-    data = {"format": FORMAT, "session": conversation.session, "context_tokens": gauge.tokens, "text": built.text}
-    data |= msgspec.structs.asdict(digest)
-    data |= {"working_set": [line._asdict() for line in built.lines], "archive": archive and str(archive)}
+    state = core.session.state
+    data = {
+        "format": FORMAT,
+        "session": state.session.id,
+        "context_tokens": state.window.gauge.tokens,
+        "text": text,
+        "archive": state.conversation.archive or None,
+        **msgspec.structs.asdict(facts.gather(state.history, state.conversation.checkout)),
+    }
     print(msgspec.json.encode(data).decode())
     return 0

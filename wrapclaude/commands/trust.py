@@ -5,9 +5,8 @@ Trust lapses when any of those changes, or a script that a command names.
 
 import argparse
 import sys
-from pathlib import Path
 
-from wrapclaude.config import layers
+from wrapclaude.commands import shared
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +15,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    claims = layers.load(Path.cwd(), options.wrap_config).claims
+    claims = shared.load_policy(options).claims
     if options.revoke:
         claims.revoke()
         print("This project is not trusted.")

@@ -1,27 +1,32 @@
 """Merging the policy's files, later over earlier, and holding back what a project is not trusted with."""
 
 import os
+from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wrapclaude import files
-from wrapclaude.claude.settings import Settings
 from wrapclaude.config import policy_file, schema, trust
-from wrapclaude.config.schema import HOOKS_KEY, LEVELS, Policy
-from wrapclaude.errors import UserError
+from wrapclaude.config.schema import HOOKS_KEY, LEVELS
+from wrapclaude.model.policy import Policy
+from wrapclaude.system import files
+from wrapclaude.system.errors import UserError
 
 PROJECT_FILE = ".wrapclaude.yaml"
 DEFAULTS = "default"
 
 
 class Layer(NamedTuple):
+    """The values in one file."""
+
     source: str
     values: dict[str, Any]
     from_project: bool = False
 
 
 class Loaded(NamedTuple):
+    """The policy, with where each value came from and what the user should be told about it."""
+
     policy: Policy
     values: dict[str, Any]
     sources: dict[str, str]
@@ -30,9 +35,10 @@ class Loaded(NamedTuple):
     notices: list[str]
 
 
-def load(folder: Path, extra: Path | None = None, settings: Settings | None = None) -> Loaded:
+def load(folder: Path, extra: Path | None = None, claude_settings: Sequence[Layer] = ()) -> Loaded:
+    """`extra` is the file given by --wrap-config. Claude Code's settings files may hold threshold hooks."""
     notices: list[str] = []
-    layers = _layers(folder, extra, settings or Settings.read(folder), notices)
+    layers = _layers(folder, extra, claude_settings, notices)
     asked = [
         (layer.source, key, value)
         for layer in layers
@@ -60,14 +66,14 @@ def load(folder: Path, extra: Path | None = None, settings: Settings | None = No
     return Loaded(schema.build(values), values, sources, claims, trusted, notices)
 
 
-def _layers(folder: Path, extra: Path | None, settings: Settings, notices: list[str]) -> list[Layer]:
+def _layers(folder: Path, extra: Path | None, claude_settings: Sequence[Layer], notices: list[str]) -> list[Layer]:
     # The wheel holds the defaults beside this module; a checkout has them at its top.
     here = Path(__file__)
     defaults = here.with_name("default.yaml")
     layers = [
         Layer(DEFAULTS, policy_file.read(defaults if defaults.exists() else here.parents[2] / "config/default.yaml"))
     ]
-    layers += [_from_claude(file.source, file.values, file.from_project, notices) for file in settings.files]
+    layers += [_from_claude(file.source, file.values, file.from_project, notices) for file in claude_settings]
     if os.path.lexists(user := files.user_policy()):
         layers.append(Layer(str(user), policy_file.read(user)))
     places = (folder / PROJECT_FILE, files.project_root(folder) / PROJECT_FILE)

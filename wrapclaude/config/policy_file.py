@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from wrapclaude.config.schema import READERS, Invalid, nearest
-from wrapclaude.errors import UserError, cause
-from wrapclaude.text import one_line
+from wrapclaude.system.errors import UserError, cause
+from wrapclaude.text.shorten import one_line
 
 MOST_BYTES = 256 * 1024
 MOST_DEPTH = 12

@@ -2,61 +2,14 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-Strategy = Literal["restart", "compact", "ask", "off"]
+from wrapclaude.model.policy import Hook, Policy, Threshold
+from wrapclaude.text.numbers import amount
+
 LEVELS = ("yellow", "orange", "red")
 WORDING = ("yellow", "orange", "resume", "compaction", "note", "plan")
 HOOKS_KEY = "hooks.ContextThreshold"
-_NUMBER = re.compile(r"(\d{1,3}(?:[, _]\d{3})+|\d+(?:\.\d+)?) ?([%km]?)(?: ?tokens)?")
-
-
-class Threshold(NamedTuple):
-    amount: float
-    percent: bool
-
-    def tokens(self, usable: int) -> int:
-        return round(self.amount * usable / 100 if self.percent else self.amount)
-
-    def __str__(self) -> str:
-        return f"{self.amount:g}%" if self.percent else f"{self.amount / 1000:g}k"
-
-
-class Hook(NamedTuple):
-    """One thing to do at a threshold: `command` is run, or `prompt` is given to the model."""
-
-    at: Threshold | None  # None stands for each of the policy's hook_thresholds
-    command: str = ""
-    prompt: str = ""
-    timeout: float = 60
-    args: tuple[str, ...] | None = None  # with these, `command` is a program and no shell is used
-    from_project: bool = False
-
-    def __str__(self) -> str:
-        return " ".join((self.command, *(self.args or ()))) if self.command else self.prompt
-
-
-class Policy(NamedTuple):
-    thresholds: dict[str, Threshold]
-    models: dict[str, dict[str, Threshold]]
-    strategy: Strategy
-    summary_chars: int
-    note: bool
-    link: Literal["auto", "hooks"]
-    redact: bool
-    fork_offer: bool
-    plan_at: Threshold | None
-    plan_wait: int
-    hook_thresholds: list[Threshold]
-    hooks: list[Hook]
-    wording: dict[str, str]
-
-    def thresholds_for(self, model: str) -> dict[str, Threshold]:
-        chosen = dict(self.thresholds)
-        for part in sorted(self.models, key=len):
-            if part.lower() in model.lower():
-                chosen |= self.models[part]
-        return chosen
 
 
 class Invalid(ValueError):
@@ -75,12 +28,11 @@ def _word(value: Any) -> str:
 
 
 def threshold(value: Any) -> Threshold:
-    if found := _NUMBER.fullmatch(" ".join(_word(value).split())):
-        amount = float(re.sub("[, _]", "", found[1])) * {"k": 1e3, "m": 1e6}.get(found[2], 1)
-        if found[2] in ("", "%") and 1 <= amount <= 100:
-            return Threshold(amount, percent=True)
-        if found[2] != "%" and 1000 <= amount <= 1e8:
-            return Threshold(amount, percent=False)
+    number, unit = amount(str(value)) or (0, "")
+    if unit in ("", "%") and 1 <= number <= 100:
+        return Threshold(number, percent=True)
+    if unit != "%" and 1000 <= number <= 1e8:
+        return Threshold(number, percent=False)
     raise Invalid("a percentage from 1 to 100 (80 or 80%), or at least 1000 tokens (150k or 150000).")
 
 
@@ -113,10 +65,9 @@ def one_of(*choices: str) -> Callable[[Any], str]:
 
 def whole_number(least: int, most: int) -> Callable[[Any], int]:
     def read(value: Any) -> int:
-        found = _NUMBER.fullmatch(_word(value))
-        if found and found[2] in ("", "k"):
-            number = float(re.sub("[, _]", "", found[1])) * (1000 if found[2] else 1)
-            if least <= number <= most and number.is_integer():
+        if found := amount(str(value)):
+            number, unit = found
+            if unit != "%" and least <= number <= most and number.is_integer():
                 return int(number)
         raise Invalid(f"a whole number from {least} to {most}.")
 
@@ -168,7 +119,7 @@ def _mappings(value: Any, shape: str, keys: list[str]) -> list[dict[str, Any]]:
 READERS: dict[str, Callable[[Any], Any]] = {
     **{f"thresholds.{level}": threshold for level in LEVELS},
     **{f"models.*.thresholds.{level}": threshold for level in LEVELS},
-    "handoff.strategy": one_of("restart", "compact", "ask", "off"),
+    "handoff.strategy": one_of("compact", "restart", "ask", "off"),
     "handoff.summary_chars": whole_number(2000, 200_000),
     "handoff.note": switch,
     "link": one_of("auto", "hooks"),

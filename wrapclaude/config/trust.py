@@ -7,8 +7,9 @@ import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wrapclaude import files
-from wrapclaude.config.schema import HOOKS_KEY, Hook
+from wrapclaude.config.schema import HOOKS_KEY
+from wrapclaude.model.policy import Hook
+from wrapclaude.system import files
 
 FORMAT = 1
 _PROJECT_VARIABLE = re.compile(r"\$\{?(?:env:)?(?:CLAUDE_PROJECT_DIR|PWD)\}?|%CLAUDE_PROJECT_DIR%")

@@ -17,9 +17,11 @@ _PR_SET_PDEATHSIG = 1
 
 
 class Direct(Runner):
+    """Starts the child, passes signals on to it, and waits."""
+
     def _run_one(self, launch: Launch, started: Callable[[], None]) -> int:
         settings = termios.tcgetattr(1) if self.draws else None
-        self.child = subprocess.Popen(
+        child = self.child = subprocess.Popen(
             launch.argv, env=launch.env, cwd=launch.cwd, close_fds=False, preexec_fn=_ending_with_us()
         )
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2):
@@ -27,7 +29,7 @@ class Direct(Runner):
         for number in (signal.SIGINT, signal.SIGQUIT):
             signal.signal(number, self._pass_on_unless_typed)
         started()
-        status = self.child.wait()
+        status = child.wait()
         if settings and status < 0:
             with suppress(OSError, termios.error):
                 termios.tcsetattr(1, termios.TCSADRAIN, settings)

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 
 _TOKEN = re.compile(
     rb"\x1b\[M...|\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_^X].*?(?:\x07|\x1b\\)|\x1bO.|\x1b[^\x1b]?|[^\x00-\x1f\x7f]+|.", re.S
@@ -18,8 +19,11 @@ _UNCOUNTED = 1 << 30  # so much that no run of backspaces proves the box empty
 
 
 class Keys:
+    """Knows whether the input box may hold a draft, from the keys that went to it."""
+
     def __init__(self) -> None:
-        self.pressed_at = self.escaped_at = self.suspend_at = 0.0
+        self.on_press: Callable[[bool], None] = lambda is_escape: None
+        self.suspend_at = 0.0
         self.in_dialog = False  # set by whoever knows: a choice made in a dialog is not a draft
         self._typed = 0  # characters since the last Enter
         self._entered = False  # whether something typed was followed by Enter, and may not have been sent
@@ -49,16 +53,15 @@ class Keys:
             key = found[0]
             if self._pasting or key == _PASTE_START:
                 self._pasting = key != _PASTE_END
-                self._typed, self.pressed_at = _UNCOUNTED, time.monotonic()
+                self._typed = _UNCOUNTED
+                self.on_press(False)
             elif not _NOT_A_KEY.fullmatch(key):
                 self._press(_plain(key))
 
     def _press(self, key: bytes) -> None:
-        self.pressed_at = time.monotonic()
-        if key in (_ESCAPE, _CTRL_C):
-            self.escaped_at = self.pressed_at
-        elif key == _CTRL_Z:
-            self.suspend_at = self.pressed_at
+        self.on_press(key in (_ESCAPE, _CTRL_C))
+        if key == _CTRL_Z:
+            self.suspend_at = time.monotonic()
 
         if key == _ENTER:
             self._entered, self._typed, self.in_dialog = self._entered or self._typed > 0, 0, False

@@ -12,6 +12,8 @@ UNDO_ALL = b"\x1b[<u\x1b[>4m\x1b[?1000;1002;1003;1004;1006;2004;2026;2031l\x1b[?
 
 
 class Modes:
+    """The modes that a program's output has changed."""
+
     def __init__(self) -> None:
         self.changed: set[int] = set()  # private modes that are not at their default
         self._keyboards = 0  # entries pushed on the kitty keyboard stack

@@ -3,7 +3,6 @@
 import os
 import select
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -18,13 +17,17 @@ import fcntl  # noqa: E402
 import termios  # noqa: E402
 import tty  # noqa: E402
 
-STDIN, STDOUT, STDERR = 0, 1, 2
+from wrapclaude.terminal.pty_child import PtyChild  # noqa: E402
+
+STDIN, STDOUT = 0, 1
 CHUNK = 65536
 LOCAL_FLAGS = 3  # their place in what tcgetattr returns
 SECONDS_HELD_AT_MOST, SECONDS_HELD_ONCE_STARTED = 10, 3
 
 
 class Relay(Runner):
+    """Passes keys one way and output the other, and can hold keys back while one child gives way to the next."""
+
     keys: Keys
 
     def __init__(self) -> None:
@@ -61,33 +64,25 @@ class Relay(Runner):
         os.write(self._wake, b"\0")
 
     def _run_one(self, launch: Launch, started: Callable[[], None]) -> int:
-        self._pty, far_end = os.openpty()
+        child = self.child = PtyChild(launch, self._settings)
+        self._pty = child.fd
         try:
-            termios.tcsetattr(far_end, termios.TCSANOW, self._settings)
             self._copy_size()
-            os.set_blocking(self._pty, False)
-            child = self.child = subprocess.Popen(
-                launch.argv, env=launch.env, cwd=launch.cwd,
-                stdin=far_end, stdout=far_end, stderr=far_end if os.isatty(STDERR) else None,
-                close_fds=False,  # an argument may be a process substitution, such as /dev/fd/63
-                start_new_session=True, preexec_fn=lambda: fcntl.ioctl(STDIN, termios.TIOCSCTTY, 0),
-            )  # fmt: skip
             self._awaiting_successor = self._held_until > 0
             if self.told_to_end:
                 child.terminate()
             started()
-            while child.poll() is None:
+            while (status := child.poll()) is None:
                 self._relay_once()
-            # We hold the far end open, so what is left can be read to its end. A child's child may write for ever.
+            # What is left is read to its end, within reason: a child's child may write for ever.
             for _ in range(256):
                 if not self._show_output():
                     break
             self._write(self._modes.undo())
             self._modes = Modes()
-            return child.wait()
+            return status
         finally:
-            os.close(far_end)
-            os.close(self._pty)
+            child.close()
 
     def _relay_once(self) -> None:
         held_for = self._held_until - time.monotonic()
@@ -96,7 +91,9 @@ class Relay(Runner):
             self._kept_back, self._typed, self._held_until = self._kept_back + self._typed, bytearray(), 0
         if self._released:
             self._released, self._kept_back, self._typed = False, bytearray(), self._kept_back + self._typed
-        reading = [self._woken, self._pty] + [STDIN] * (self._terminal_open and len(self._typed) < CHUNK)
+        reading = [self._woken, self._pty]
+        if self._terminal_open and len(self._typed) < CHUNK:
+            reading.append(STDIN)
         writing = [self._pty] if self._typed and held_for <= 0 else []
         # select, since poll and kqueue do not work on a terminal on macOS.
         readable, writable, _ = select.select(reading, writing, [], held_for if held_for > 0 else None)
@@ -123,7 +120,7 @@ class Relay(Runner):
         if not (self._held_until or self._released):
             self._give_keys()
         elif data in (b"\x1b", b"\x03", b"\x1b[27u"):
-            self.keys.escaped_at = time.monotonic()
+            self.keys.on_press(True)
 
     def _give_keys(self) -> None:
         # Keys are noted as the child gets them: one that is held back is no draft of this child's.

@@ -3,14 +3,13 @@
 import os
 import re
 import signal
-import subprocess
 import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, Protocol
 
 from wrapclaude.terminal.keys import Keys
 
@@ -23,6 +22,19 @@ class Launch(NamedTuple):
     cwd: Path | None = None
 
 
+class Child(Protocol):
+    """As much of subprocess.Popen as is used."""
+
+    @property
+    def pid(self) -> int: ...
+
+    def send_signal(self, number: int, /) -> None: ...
+
+    def terminate(self) -> None: ...
+
+    def kill(self) -> None: ...
+
+
 class Runner(ABC):
     """Runs a child in the user's terminal, and another in its place when asked to."""
 
@@ -30,10 +42,9 @@ class Runner(ABC):
 
     def __init__(self, interactive: bool) -> None:
         self.draws = interactive and os.isatty(1)
-        self.child: subprocess.Popen[bytes] | None = None
-        self.cues: dict[
-            re.Pattern[bytes], Callable[[], None]
-        ] = {}  # words to watch the output for, where it can be seen
+        self.child: Child | None = None
+        # Words to watch the output for, where it can be seen, and what to call when they show.
+        self.cues: dict[re.Pattern[bytes], Callable[[], None]] = {}
         self._successor: Callable[[], Launch] | None = None
         self.told_to_end = False
 
@@ -82,7 +93,8 @@ def for_this_terminal(interactive: bool) -> Runner:
 def exit_like(status: int) -> NoReturn:
     """End as the child did, so that a shell or a parent program sees no difference."""
     if sys.platform == "win32":
-        status -= (status >= 1 << 31) << 32  # an exit code is unsigned there, and _exit takes it signed
+        if status >= 1 << 31:  # an exit code is unsigned there, and _exit takes it signed
+            status -= 1 << 32
     elif status < 0:
         with suppress(OSError):  # SIGKILL has no handler to reset
             signal.signal(-status, signal.SIG_DFL)

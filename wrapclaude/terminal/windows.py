@@ -38,6 +38,8 @@ class _JobLimits(ctypes.Structure):
 
 
 class Console(Runner):
+    """Starts the child in our own console, and puts the console back afterwards."""
+
     def run(self, launch: Launch, started: Callable[[], None]) -> int:
         # The console gives Ctrl+C to the child as well. A handler is not inherited, as ignoring it would be.
         for number in (signal.SIGINT, signal.SIGBREAK):
@@ -53,9 +55,9 @@ class Console(Runner):
 
     def _run_one(self, launch: Launch, started: Callable[[], None]) -> int:
         with console_restored():
-            self.child = subprocess.Popen(launch.argv, env=launch.env, cwd=launch.cwd, close_fds=False)
+            child = self.child = subprocess.Popen(launch.argv, env=launch.env, cwd=launch.cwd, close_fds=False)
             started()
-            status = self.child.wait()
+            status = child.wait()
             if status and self.draws:
                 undo_modes()
             return status

@@ -1,301 +1,307 @@
-"""The hooks link: Claude Code's hooks and status line become events, and actions become their output."""
+"""The hooks link: Claude Code's hooks and status line become events. control.py carries out the actions."""
 
-import json
 import re
-import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from wrapclaude.claude.hooks import shapes
-from wrapclaude.claude.hooks.relaunch import Relauncher
-from wrapclaude.claude.hooks.shapes import Message
-from wrapclaude.claude.hooks.surroundings import Surroundings
-from wrapclaude.claude.hooks.watcher import Watcher
-from wrapclaude.claude.setup import Setup
-from wrapclaude.claude.speakers import OUR_COMMAND
-from wrapclaude.context import events as e
-from wrapclaude.context import records as r
-from wrapclaude.context.marker import MARK
-from wrapclaude.processes import descends_from
-from wrapclaude.supervisor import Supervisor
+from wrapclaude.claude import limits
+from wrapclaude.claude.hooks import protocol as p
+from wrapclaude.claude.hooks.control import Control
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Request, Run, Script, read_until
+from wrapclaude.claude.setup import PART_ROUTE, STATUS_ROUTE, Setup
+from wrapclaude.claude.transcript.parser import Record
+from wrapclaude.claude.transcript.user_rows import OUR_COMMAND
+from wrapclaude.model import actions as a
+from wrapclaude.model import events as e
+from wrapclaude.model.marker import MARK
+from wrapclaude.model.readings import Reading
+from wrapclaude.system.processes import descends_from
 from wrapclaude.terminal.runner import Runner
 
 # No hook fires at these. A space on the screen may be a move of the cursor.
 _BANNER = re.compile(rb"Context limit|Prompt is too".replace(b" ", rb"(?: |\x1b\[\d*[CG])"))
 _DISK_SECONDS = 1.0
 _LONGEST_PROMPT = 8000  # on a command line
+_LARGE_WINDOW = 200_000
+_NOT_THE_USERS = (MARK, "<task-notification>", "<teammate-message")
+_ENDS_A_DIALOG = (p.UserPromptSubmit, p.PostToolUse, p.PostToolUseFailure, p.PostToolBatch)
 
 
 class HooksLink:
-    def __init__(self, supervisor: Supervisor, setup: Setup, runner: Runner, lock: "threading.RLock") -> None:
-        self.is_working = False
-        self._supervisor, self._setup, self._runner, self._lock = supervisor, setup, runner, lock
-        self._around = Surroundings(setup, lambda limits: self._later(lambda: self._emit(limits)))
-        self._out = shapes.Outbox(setup.is_new)
-        self._relauncher = Relauncher(runner, self._around, self._out)
-        self._watcher = Watcher(None, self._emit, runner.keys)
-        self._session = self._ended = ""
-        self._just_submitted = self._checking = False
-        runner.cues[_BANNER] = self._suspect_refusal
+    """Answers the hooks of the one session that our claude is running."""
+
+    weighs_transcript = True
+
+    def __init__(self, host: Host, setup: Setup, runner: Runner) -> None:
+        self.has_had_a_prompt = False
+        self._host, self._setup, self._runner, self._quirks = host, setup, runner, setup.quirks
+        self._control = Control(host, setup, runner)
+        self._emit = self._control.emit
+        self._has_ended = False  # the session, as at /clear
+        self._is_opening = self._is_checking = False
+        runner.cues[_BANNER] = lambda: host.start(self._check_for_refusal())
 
     def abilities(self) -> e.Abilities:
-        keys = self._runner.keys
-        hindrances = {
-            "this is print mode": not self._runner.draws,
-            "Remote Control is active": self._setup.arguments.has("--remote-control"),
-            self._watcher.what_lives_on(): True,
-            "a draft cannot be seen in this terminal": not keys and not self._just_submitted,
-            "you may have a draft or a dialog open": keys and (keys.may_have_draft or keys.in_dialog),
-        }
-        hindrance = next((words for words, holds in hindrances.items() if words and holds), "")
-        return e.Abilities(restart=not hindrance, hindrance=hindrance)
+        hindrance = self._control.hindrance()
+        return e.Abilities("hooks", headless=not self._runner.draws, restart=not hindrance, hindrance=hindrance)
 
-    def answer(self, route: str, given: Message, pid: str) -> bytes:
-        name, child = given.get("hook_event_name", ""), self._runner.child
-        vouched = route == "/status" and child is not None and descends_from(int(pid), child.pid)
-        if self._relauncher.in_progress or not self._is_ours(given, vouched):
+    def answer(self, request: Request) -> Script[bytes | None]:
+        given = p.decode(request.body, is_status_line=request.route == STATUS_ROUTE)
+        while self._is_opening:  # hooks run side by side, and the first to come is still opening the session
+            yield Pause(0.005)
+        if not given or self._control.is_relaunching or not (yield from self._is_ours(given, request)):
             return b""
-        if name == "PermissionRequest" or name.startswith(("PostTool", "UserPrompt")):
-            self._set_dialog(name == "PermissionRequest")
+        if isinstance(given, (p.PermissionRequest, *_ENDS_A_DIALOG)):
+            yield from self._set_dialog(isinstance(given, p.PermissionRequest))
+        yield ReadTranscript()
         if self._is_a_subagents(given):
             return b""
-        if limits := self._around.note(given):
-            self._emit(limits)
-        if route.startswith("/part/"):
-            if name == "SessionStart" and route == "/part/0":
-                self._watcher.unwritten.clear()
-                self._emit(e.SessionStarted(self._session, given["transcript_path"], given["cwd"], "compact"))
-            return self._out.part(name, int(route.rpartition("/")[2]))
-        self._watcher.read()
-        if route == "/status":
-            self._follow_rewind(shapes.tokens_shown(given))
-            return self._out.status_line()
-        specific = getattr(self, f"_on_{name}", lambda _: None)(given) or {}
-        self._just_submitted &= self._out.stop is not None
-        if name == "PreCompact":
-            return self._out.compaction()
-        output = specific if "decision" in specific else self._out.take(name, specific)
-        return json.dumps(output).encode() if output else b""
+        yield from self._note_limits(given)
+        if not isinstance(given, p.Hook):
+            yield from self._follow_rewind(given.tokens_shown)
+            return self._control.outbox.status_line()
+        return (yield from self._answer_hook(given, request.route))
 
-    def _is_ours(self, given: Message, vouched: bool) -> bool:
+    def observe(self, records: list[Record], is_past: bool) -> list[e.Event]:
+        watcher = self._control.watcher
+        if not is_past:  # the past counts for the gauge alone: its jobs are long gone
+            for record in records:
+                watcher.observe(record)
+        readings = [record for record in records if isinstance(record, Reading)]
+        return [e.Readings(readings), self._pending()]
+
+    def carry_out(self, actions: list[a.Action]) -> Script[None]:
+        return self._control.carry_out(actions)
+
+    def _answer_hook(self, hook: p.Hook, route: str) -> Script[bytes]:
+        outbox, output = self._control.outbox, p.Output()
+        if route.startswith(PART_ROUTE):
+            number = int(route.removeprefix(PART_ROUTE))
+            if isinstance(hook, p.SessionStart) and number == 0:
+                self._control.watcher.unwritten.clear()
+                yield from self._emit(e.SessionStarted(hook.session_id, hook.transcript_path, hook.cwd, "compact"))
+            outbox.put_part(hook, number, output)
+            return output.encode()
+        if handler := _HANDLERS.get(type(hook)):
+            yield from handler(self, hook, output)
+        self._control.just_submitted &= bool(outbox.stop)
+        if isinstance(hook, p.PreCompact):
+            return outbox.instructions.encode()
+        if not output.decision:
+            outbox.put_all(hook, output)
+        return output.encode()
+
+    # Whose it is
+
+    def _is_ours(self, given: p.Input, request: Request) -> Script[bool]:
         """Another session is taken up only when ours has ended, or on the word of our own claude's status line."""
-        session = given.get("session_id", "")
-        if not session or session == self._session:
-            return bool(session)
-        if not (vouched or self._ended or not self._session):
-            return False
-        self._session, self._ended = session, ""
-        self._around.project = Path(given["cwd"])
-        transcript = Path(given["transcript_path"])
+        control, child = self._control, self._runner.child
+        if not given.session_id or given.session_id == control.session:
+            return bool(given.session_id)
+        if control.session and not self._has_ended:
+            is_vouched = request.route == STATUS_ROUTE and child and descends_from(int(request.pid), child.pid)
+            if not is_vouched:
+                return False
+        self._has_ended = False
+        control.take_up(given)
+        transcript = Path(given.transcript_path)
         has_past = transcript.exists() and transcript.stat().st_size
-        self._emit(e.SessionStarted(session, str(transcript), given["cwd"], "resume" if has_past else "new"))
-        self._watcher = Watcher(transcript, self._emit, self._runner.keys)
-        self._runner.hold_input(False)
-        if self._supervisor.handoff.state == "restarting":
-            self._emit(e.Shed(took=True))
+        started = e.SessionStarted(given.session_id, given.transcript_path, given.cwd, "resume" if has_past else "new")
+        self._is_opening = True
+        try:
+            yield from self._emit(started)
+        finally:
+            self._is_opening = False
+        if self._host.hints().restarting:
+            yield from self._emit(e.ContextFreed(took=True), is_launched=True)
         return True
 
-    def _is_a_subagents(self, given: Message) -> bool:
-        name, watcher = given.get("hook_event_name", ""), self._watcher
-        if self._setup.is_new or not watcher.agents:
-            return bool(given.get("agent_id")) and not name.startswith("Subagent")
+    def _is_a_subagents(self, given: p.Input) -> bool:
+        watcher = self._control.watcher
+        if self._quirks.hooks_name_subagents or not watcher.agents:
+            return bool(given.agent_id) and not isinstance(given, p.SubagentStart | p.SubagentStop)
         # 2.1.63 does not say. But a subagent's call is not in our transcript, and it compacts when we need not.
-        watcher.read()
-        if "tool_use_id" in given:
-            return not watcher.has_call(given["tool_use_id"])
-        is_compaction = name == "SessionStart" or (name == "PreCompact" and given.get("trigger") == "auto")
-        return is_compaction and self._supervisor.meter.falls_short
+        if isinstance(given, p.PostToolUse | p.PostToolUseFailure):
+            return not watcher.has_call(given.tool_use_id)
+        is_compaction = isinstance(given, p.SessionStart) or (
+            isinstance(given, p.PreCompact) and given.trigger == "auto"
+        )
+        return is_compaction and self._host.hints().falls_short
 
-    def _emit(self, event: e.Event) -> list[e.Action]:
-        actions = self._supervisor.handle(event)
-        for action in actions:
-            match action:
-                case e.Restart() if not self._relauncher.in_progress:
-                    self._restart(action)
-                case e.Submit() if not isinstance(event, e.Shed):  # after a restart it was on the command line
-                    self._resume(action.text)
-                case e.Stop():
-                    self._runner.hold_input(True)
-                    self._out.stop = action.reason
-                    self._later(self._await_stop)
-                case e.Wake():
-                    self._later(lambda: self._emit(e.Woken()), action.seconds)
-                case _:
-                    self._out.add(action)
-        return actions
+    # The hooks
 
-    def _later(self, work: Callable[[], object], seconds: float = 0) -> None:
-        def locked() -> None:
-            with self._lock:
-                try:
-                    work()
-                except Exception as error:
-                    self._supervisor.fault(error)
-                    self._runner.hold_input(False)
-
-        timer = threading.Timer(seconds, locked)
-        timer.daemon = True
-        timer.start()
-
-    def _on_UserPromptSubmit(self, given: Message) -> Message | None:
-        prompt: str = given["prompt"]
-        by_user = not prompt.startswith((MARK, "<task-notification>", "<teammate-message"))
-        self.is_working, self._just_submitted = True, by_user
+    def _on_prompt(self, hook: p.UserPromptSubmit, output: p.Output) -> Script[None]:
+        control, prompt = self._control, hook.prompt
+        by_user = not prompt.startswith(_NOT_THE_USERS)
+        self.has_had_a_prompt, control.just_submitted = True, by_user
         if by_user and self._runner.keys:
             self._runner.keys.submitted()
-        if self._watcher.interrupted:  # 2.1.63 has no hook for that
-            self._turn_ended("aborted")
+        if control.watcher.interrupted:  # 2.1.63 has no hook for that
+            yield from control.turn_ended("aborted")
         if command := OUR_COMMAND.fullmatch(prompt.strip()):
-            self._emit(e.Command(command[1], command[2] or ""))
-            self._emit(e.Activity("idle", len(self._watcher.agents)))
-            return {"decision": "block", "reason": self._out.take_output()}
+            yield from self._emit(e.Command(command[1], command[2] or ""))
+            yield from self._emit(e.Activity("idle", len(control.watcher.agents)))
+            output.decision, output.reason = "block", control.outbox.take_command_output()
+            return
         is_all_text = not prompt.startswith("/") and "[Image #" not in prompt
-        if self._setup.lacks_step_hooks and is_all_text and len(prompt) < _LONGEST_PROMPT and self.abilities().restart:
-            self._resume(prompt)
-            return {"decision": "block", "reason": "wrapclaude's mod did not load, so claude starts again with hooks."}
-        was_running = self._supervisor.handoff.turn_running
-        self._emit(e.Prompted(prompt, by_user))
-        self._emit(e.TurnStarted())
+        is_movable = is_all_text and len(prompt) < _LONGEST_PROMPT
+        if self._setup.is_standing_by and is_movable and (yield from control.resume(prompt)):
+            output.decision = "block"
+            output.reason = "wrapclaude's mod did not load, so claude starts again with hooks."
+            return
+        was_running = self._host.hints().turn_running
+        yield from self._emit(e.Prompted(prompt, by_user))
+        yield from self._emit(e.TurnStarted())
         # Before a turn's first request is as good a place to stop as the end of a batch.
         if not was_running and is_all_text and by_user:  # behind a report, others may be queued unseen
-            self._emit(e.Unwritten([*self._watcher.unwritten.values(), prompt]))
-            self._emit(e.BatchEnded())
-            self._watcher.stopped_prompt = prompt if self._out.stop else ""
-        return None
+            yield from self._emit(self._pending(prompt))
+            yield from self._emit(e.BatchEnded())
+            control.watcher.stopped_prompt = prompt if control.outbox.stop else ""
 
-    def _on_PostToolUse(self, given: Message) -> Message | None:
-        watcher, call = self._watcher, given["tool_use_id"]
-        result = shapes.ToolResult(given, self._setup.is_new)
-        if result.is_replaceable and len(result.text) > self._supervisor.meter.safe_chars():
-            for action in self._emit(e.Arriving(result.text)):
-                if isinstance(action, e.Replace):
-                    result.replace(action.text)
-        watcher.jobs.update(result.jobs)
-        watcher.expect({call: result.text})
-        if not self._setup.is_new:  # nor has it a hook for the end of a batch
-            self._await_calls([call])
-            if not (watcher.has_call(call) and watcher.open_calls):
-                self._emit(e.BatchEnded())
-        return result.output()
+    def _on_result(self, hook: p.PostToolUse, output: p.Output) -> Script[None]:
+        result = p.ToolResult(hook, self._quirks)
+        if result.is_replaceable and len(result.text) > self._host.hints().safe_chars:
+            for action in (yield from self._emit(e.Arriving(result.text))):
+                if isinstance(action, a.Replace):
+                    result.replace(action.text, output)
+        if result.job:
+            self._control.watcher.jobs.add(result.job)
+        yield from self._tool_ended(hook.tool_use_id, result.text)
 
-    _on_PostToolUseFailure = _on_PostToolUse
+    def _on_failure(self, hook: p.PostToolUseFailure, output: p.Output) -> Script[None]:
+        return self._tool_ended(hook.tool_use_id, hook.error)
 
-    def _on_PostToolBatch(self, given: Message) -> None:
-        results = {call["tool_use_id"]: shapes.text_in(call.get("tool_response")) for call in given["tool_calls"]}
-        self._watcher.expect(results)
-        self._await_calls(list(results))
-        self._emit(e.BatchEnded())
+    def _tool_ended(self, call: str, text: str) -> Script[None]:
+        watcher = self._control.watcher
+        watcher.expect({call: text})
+        yield from self._emit(self._pending())
+        if not self._quirks.has_batch_hook:
+            yield from self._await_calls([call])
+            if not (watcher.has_call(call) and watcher.running_calls):
+                yield from self._emit(e.BatchEnded())
 
-    def _await_calls(self, calls: list[str]) -> None:
-        """The wait is paid only where the replies that are not on disk yet could have reached red."""
-        if self._supervisor.wants_exact_figures(unseen_steps=len(self._watcher.unwritten)):
-            self._watcher.wait(lambda: all(map(self._watcher.has_call, calls)), _DISK_SECONDS)
+    def _on_batch(self, hook: p.PostToolBatch, output: p.Output) -> Script[None]:
+        self._control.watcher.expect({call.tool_use_id: call.text for call in hook.tool_calls})
+        yield from self._emit(self._pending())
+        yield from self._await_calls([call.tool_use_id for call in hook.tool_calls])
+        yield from self._emit(e.BatchEnded())
 
-    def _on_Stop(self, given: Message) -> None:
-        watcher = self._watcher
-        if "background_tasks" in given:
-            watcher.jobs = {task["id"] for task in given["background_tasks"]}
+    def _on_stop(self, hook: p.Stop, output: p.Output) -> Script[None]:
+        watcher = self._control.watcher
+        if hook.background_tasks is not None:
+            watcher.jobs = {task.id for task in hook.background_tasks}
             watcher.agents &= watcher.jobs
-        watcher.expect_answer(given.get("last_assistant_message") or "")
-        if self._supervisor.wants_exact_figures(unseen_steps=len(watcher.unwritten)):
-            watcher.wait(lambda: not watcher.is_behind, 0.3)
-        if not any(isinstance(action, e.Tell) for action in self._emit(e.Answered())):
-            self._turn_ended("ended")
-            self._suspect_refusal()  # 2.1.63 has no StopFailure
+        watcher.expect_answer(hook.last_assistant_message or "")
+        yield from self._emit(self._pending())
+        if self._could_be_red():
+            yield from read_until(lambda: not watcher.is_behind, 0.3)
+        actions = yield from self._emit(e.Answered())
+        if not any(isinstance(action, a.Tell) for action in actions):
+            yield from self._control.turn_ended("ended")
+            self._host.start(self._check_for_refusal())  # 2.1.63 has no StopFailure
 
-    def _on_StopFailure(self, given: Message) -> None:
-        self._turn_ended("error")
-        self._suspect_refusal()
+    def _on_stop_failure(self, hook: p.StopFailure, output: p.Output) -> Script[None]:
+        yield from self._control.turn_ended("error")
+        self._host.start(self._check_for_refusal())
 
-    def _on_Interrupt(self, given: Message) -> None:
-        self._turn_ended("aborted")
+    def _on_interrupt(self, hook: p.Interrupt, output: p.Output) -> Script[None]:
+        return self._control.turn_ended("aborted")
 
-    def _on_SubagentStart(self, given: Message) -> None:
-        self._watcher.agents.add(given["agent_id"])
+    def _on_agent_start(self, hook: p.SubagentStart, output: p.Output) -> Script[None]:
+        self._control.watcher.agents.add(hook.agent_id or "")
+        yield from ()
 
-    def _on_SubagentStop(self, given: Message) -> None:
-        self._watcher.agents.discard(given["agent_id"])
-        self._watcher.jobs.discard(given["agent_id"])
+    def _on_agent_stop(self, hook: p.SubagentStop, output: p.Output) -> Script[None]:
+        self._control.watcher.agents.discard(hook.agent_id or "")
+        self._control.watcher.jobs.discard(hook.agent_id or "")
+        yield from ()
 
-    def _on_SessionEnd(self, given: Message) -> None:
-        self._ended = self._session
+    def _on_session_end(self, hook: p.SessionEnd, output: p.Output) -> Script[None]:
+        self._has_ended = True
         if self._runner.keys:
             self._runner.keys.submitted()
+        yield from ()
 
-    def _on_PreCompact(self, given: Message) -> None:
-        time.sleep(0.15)  # for a prompt or a report, which has no id to wait for
-        self._watcher.wait(lambda: not self._watcher.is_behind, _DISK_SECONDS)
-        by_user = given.get("trigger") == "manual"
-        if not by_user and self._supervisor.meter.falls_short:  # so it follows a refusal, which no hook reports
-            self._emit(r.Refused(0, 0))
-        self._emit(e.Compacting(by_user, replaceable=False))
+    def _on_compaction(self, hook: p.PreCompact, output: p.Output) -> Script[None]:
+        yield Pause(0.15)  # for a prompt or a report, which has no id to wait for
+        yield from read_until(lambda: not self._control.watcher.is_behind, _DISK_SECONDS)
+        yield from self._emit(e.CompactionStarting("user" if hook.trigger == "manual" else "auto", replaceable=False))
 
-    def _turn_ended(self, outcome: e.Outcome) -> None:
-        self._watcher.interrupted, self._watcher.ended_at = False, time.monotonic()
-        self._emit(e.TurnEnded(outcome))
-        self._emit(e.Activity("working" if self._watcher.agents else "idle", len(self._watcher.agents)))
+    # What no hook reports
 
-    def _set_dialog(self, is_open: bool) -> None:
+    def _pending(self, *more: str) -> e.PendingResults:
+        return e.PendingResults([*self._control.watcher.unwritten.values(), *more])
+
+    def _could_be_red(self) -> bool:
+        return len(self._control.watcher.unwritten) > self._host.hints().safe_unseen_steps
+
+    def _await_calls(self, calls: list[str]) -> Script[None]:
+        """The wait is paid only where the replies that are not on disk yet could have reached red."""
+        if self._could_be_red():
+            yield from read_until(lambda: all(map(self._control.watcher.has_call, calls)), _DISK_SECONDS)
+
+    def _set_dialog(self, is_open: bool) -> Script[None]:
         if self._runner.keys:
             self._runner.keys.in_dialog = is_open
-        self._emit(e.Activity("waiting" if is_open else "working", len(self._watcher.agents)))
+        yield from self._emit(e.Activity("waiting" if is_open else "working", len(self._control.watcher.agents)))
 
-    def _follow_rewind(self, tokens: int) -> None:
-        """A rewind writes nothing until the next turn, but the status line's figure falls."""
-        gauge = self._supervisor.meter.gauge
-        # Just after a turn, a low figure is only a status line that was slow to run.
-        is_idle = not self._supervisor.handoff.turn_running and time.monotonic() - self._watcher.ended_at > 3
-        if is_idle and 0 < tokens < 0.9 * gauge.accepted and gauge.steps:
-            self._emit(e.Holding(tokens))
-
-    def _suspect_refusal(self) -> None:
-        """Any file could show the banner's words, so only the transcript is believed."""
-
-        def check() -> None:
-            self._checking = False
-            if not self._relauncher.in_progress and (refused := self._watcher.take_refusal()):
-                self._emit(refused)
-                self._turn_ended("too_long")
-
-        if self._session and not self._checking:
-            self._checking = True
-            self._later(check, 0.4)
-
-    def _await_stop(self, waited: float = 0) -> None:
-        """A stopped turn fires no hook. It is over when all of its last batch is on disk."""
-        watcher = self._watcher
-        watcher.read()
-        if waited < watcher.seconds_to_settle():
-            if waited > 1:
-                self._runner.hold_input(False)  # another tool of the batch may be asking for permission
-            pause = 0.01 if waited < 2 else 0.1
-            self._later(lambda: self._await_stop(waited + pause), pause)
+    def _note_limits(self, given: p.Input) -> Script[None]:
+        claude = self._control.claude
+        before = (claude.model, claude.window)
+        claude.note(given)
+        if not claude.window or (claude.model, claude.window) == before:
             return
-        if watcher.stopped_prompt:  # 2.1.63 does not record a prompt that was stopped
-            self._emit(e.Unrecorded(watcher.stopped_prompt))
-        self._turn_ended("ended")
-        self._just_submitted, watcher.stopped_prompt = False, ""
-        if not self._relauncher.in_progress:
-            self._runner.hold_input(False)
+        yield from self._emit(self._limits(self._setup.arguments.value("--autocompact")))
+        if self._quirks.compacts_large_windows_early and claude.window > _LARGE_WINDOW:
+            self._host.start(self._ask_for_limits(claude.model))
 
-    def _restart(self, restart: e.Restart) -> None:
-        def once_ended() -> tuple[e.Restart, str]:
-            with self._lock:
-                fresher = (action for action in self._emit(e.Exited()) if isinstance(action, e.Restart))
-                self._forget_session()
-                return next(fresher, restart), self._supervisor.continuation()
+    def _limits(self, chosen: str | None) -> e.Limits:
+        claude = self._control.claude
+        usable = limits.usable(self._setup.settings, claude.window, self._quirks, chosen)
+        return e.Limits(usable, claude.window, claude.model)
 
-        self._relauncher.restart(once_ended)
+    def _ask_for_limits(self, model: str) -> Script[None]:
+        flags = [
+            f"--model={model}",
+            *(f"--autocompact={each}" for each in self._setup.arguments.values("--autocompact")),
+        ]
+        answers = []
+        yield Run(lambda: answers.append(limits.ask(self._setup.program, flags)))
+        if answers[0] and model == self._control.claude.model:
+            yield from self._emit(self._limits(answers[0].window))
 
-    def _resume(self, prompt: str) -> None:
-        """No hook can start a turn, so the same session is resumed with the prompt. An empty one cannot be."""
-        if self.abilities().restart:
-            session = self._session if self._supervisor.meter.gauge.accepted else ""
-            self._relauncher.resume(session, prompt, self._forget_session)
-        else:
-            self._out.add(e.Notice("The turn was stopped for a handoff that did not happen. Tell Claude to go on."))
+    def _follow_rewind(self, tokens: int) -> Script[None]:
+        """A rewind writes nothing until the next turn, but the status line's figure falls."""
+        hints = self._host.hints()
+        is_idle = not hints.turn_running and not self._control.turns_just_ended
+        if is_idle and hints.steps and 0 < tokens < 0.9 * hints.accepted:
+            yield from self._emit(e.ContextSize(tokens))
 
-    def _forget_session(self) -> None:
-        self._around.added += self._watcher.added_directories
-        self._session = self._ended = ""
+    def _check_for_refusal(self) -> Script[None]:
+        """Any file could show the banner's words, so only the transcript is believed."""
+        control = self._control
+        if not control.session or self._is_checking:
+            return
+        self._is_checking = True
+        yield Pause(0.4)
+        self._is_checking = False
+        yield ReadTranscript()
+        if not control.is_relaunching and (refusal := control.watcher.take_refusal()):
+            yield from self._emit(e.RequestRefused(refusal.limit))
+            yield from control.turn_ended("too_long")
+
+
+_HANDLERS: dict[type[p.Hook], Callable[[HooksLink, Any, p.Output], Script[None]]] = {
+    p.UserPromptSubmit: HooksLink._on_prompt,
+    p.PostToolUse: HooksLink._on_result,
+    p.PostToolUseFailure: HooksLink._on_failure,
+    p.PostToolBatch: HooksLink._on_batch,
+    p.Stop: HooksLink._on_stop,
+    p.StopFailure: HooksLink._on_stop_failure,
+    p.Interrupt: HooksLink._on_interrupt,
+    p.SubagentStart: HooksLink._on_agent_start,
+    p.SubagentStop: HooksLink._on_agent_stop,
+    p.SessionEnd: HooksLink._on_session_end,
+    p.PreCompact: HooksLink._on_compaction,
+}

@@ -1,46 +1,75 @@
-"""The hooks link's only way to start a session or a turn: end claude, and start it again."""
+"""The hooks link's only way to start a session or a turn is to start claude again. This says how, as it now is."""
 
-from collections.abc import Callable
+import os
+import re
+from pathlib import Path
 
-from wrapclaude.claude.hooks.shapes import Outbox
-from wrapclaude.claude.hooks.surroundings import Surroundings
-from wrapclaude.context import events as e
-from wrapclaude.terminal.runner import Launch, Runner
+from wrapclaude.claude.arguments import Arguments
+from wrapclaude.claude.hooks import protocol as p
+from wrapclaude.claude.setup import Setup
+from wrapclaude.terminal.runner import Launch
+
+_SKIP_PERMISSIONS = "--dangerously-skip-permissions"
+_WORKTREE = re.compile(r".*[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
 
 
-class Relauncher:
-    """The user's keys are held from the decision until the next claude reads them."""
+class RunningClaude:
+    """What hooks and the status line have said of claude: what the user has changed since it was started."""
 
-    def __init__(self, runner: Runner, around: Surroundings, out: Outbox) -> None:
-        self.in_progress = False
-        self._runner, self._around, self._out = runner, around, out
+    def __init__(self, setup: Setup) -> None:
+        self.project = Path.cwd()
+        self.model = ""
+        self.window = 0
+        self.added_directories: list[str] = []
+        self._setup = setup
+        self._first_model = self._effort = self._first_effort = self._name = self._first_prompt = ""
+        self._mode = "default"
 
-    def restart(self, once_ended: Callable[[], tuple[e.Restart, str]]) -> None:
-        """Into a new session. `once_ended` gives the seed and the prompt, when claude has written all that it will."""
+    def note(self, given: p.Input) -> None:
+        self.model = given.model_id or self.model
+        self._mode = given.permission_mode or self._mode
+        self._name = given.session_name or self._name
+        if given.context_window:
+            self.window = given.context_window.context_window_size or self.window
+        if given.effort:
+            self._effort = given.effort.level or self._effort
+        if given.workspace:
+            self.added_directories = given.workspace.added_dirs or self.added_directories
+        if isinstance(given, p.UserPromptSubmit):
+            self._first_prompt = self._first_prompt or given.prompt
+        self._first_model = self._first_model or self.model
+        self._first_effort = self._first_effort or self._effort
+        # A worktree can be entered in mid-session. A plain `cd` is left to the summary.
+        if found := _WORKTREE.match(given.cwd):
+            self.project = Path(found[0])
 
-        def launch() -> Launch:
-            restart, prompt = once_ended()
-            # A goal or a plan is conversation, and goes with the seed: anyone can read a command line.
-            first_line, more, _ = prompt.partition("\n")
-            self._out.add(e.Brief(f"{restart.seed}\n{prompt}" if more else restart.seed))
-            return self._around.launch(first_line, self._out.seed_parts, restart.task_list)
+    def prepare(self, seed_parts: int, task_list: str = "", resume: str = "") -> Launch:
+        """Write the next claude's files, and give its command line, without a prompt. Raises OSError."""
+        setup, was = self._setup, self._setup.arguments
+        # --add-dir would ask again whether each folder is trusted, and the user may not be there to say.
+        added = [str(Path(directory).absolute()) for directory in (*was.values("--add-dir"), *self.added_directories)]
+        argv, env = setup.with_hooks(self._arguments(resume), seed_parts, list(dict.fromkeys(added)))
+        tasks = {"CLAUDE_CODE_TASK_LIST_ID": task_list} if task_list else {}
+        folder = self.project if self.project.is_dir() else None
+        return Launch([*setup.program.command, *argv], tasks | dict(os.environ) | env, folder)
 
-        self._replace(launch)
+    def _arguments(self, resume: str) -> Arguments:
+        was = self._setup.arguments
+        changed = {"--permission-mode": self._mode}
+        if self.model != self._first_model:
+            changed["--model"] = self.model
+        if self._effort != self._first_effort:
+            changed["--effort"] = self._effort
+        if self._name:
+            changed["--name"] = self._name
+        if resume:
+            changed["--resume"] = resume
+        typed = was.for_relaunch(self._first_prompt, _SKIP_PERMISSIONS, "--add-dir", *changed)
+        if was.has(_SKIP_PERMISSIONS):
+            # That flag would override the mode. This one only keeps bypassing among the modes to choose from.
+            typed.append("--allow-dangerously-skip-permissions")
+        return Arguments(typed + [word for pair in changed.items() for word in pair])
 
-    def resume(self, session: str, prompt: str, once_ended: Callable[[], object]) -> None:
-        def launch() -> Launch:
-            once_ended()
-            return self._around.launch(prompt, self._out.seed_parts, "", resume=session)
 
-        self._replace(launch)
-
-    def _replace(self, launch: Callable[[], Launch]) -> None:
-        def successor() -> Launch:
-            following = launch()
-            self._runner.hold_input(True)
-            self.in_progress, self._out.stop = False, None
-            return following
-
-        self.in_progress = True
-        self._runner.hold_input(True)
-        self._runner.replace(successor)
+def with_prompt(launch: Launch, prompt: str) -> Launch:
+    return launch._replace(argv=[*launch.argv, "--", prompt]) if prompt else launch

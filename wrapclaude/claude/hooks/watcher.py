@@ -1,17 +1,16 @@
 """What the hooks link learns from the transcript, which trails the hooks by about a tenth of a second."""
 
+import math
 import re
-import time
-from collections.abc import Callable
-from pathlib import Path
+from collections import deque
 
-from wrapclaude.claude.transcript import Reader
-from wrapclaude.context import events as e
-from wrapclaude.context import records as r
+from wrapclaude.claude.transcript.parser import Record
+from wrapclaude.claude.transcript.user_rows import COMMAND, COMMAND_OUTPUT
+from wrapclaude.model import entries as en
+from wrapclaude.model.readings import RequestSent
 from wrapclaude.terminal.keys import Keys
-from wrapclaude.text import printable
+from wrapclaude.text.printable import printable
 
-_TAIL_BYTES = 8 << 20  # of a resumed session: enough to hold its last usage
 # Tools and commands that leave something behind in the process, which a relaunch would end.
 _LIVES_ON = ("CronCreate", "ScheduleWakeup", "Monitor", "Workflow", "TeamCreate")
 _REMOTE = ("/remote-control", "/rc")
@@ -20,38 +19,34 @@ _ADDED_DIRECTORY = re.compile(r"<local-command-stdout>Added (.+?) as a working d
 
 
 class Watcher:
-    def __init__(self, transcript: Path | None, emit: Callable[[e.Event], object], keys: Keys | None) -> None:
+    """Knows, for one session, what hooks have reported that is not on disk yet, and what is still running."""
+
+    def __init__(self, keys: Keys | None) -> None:
         self.jobs: set[str] = set()
         self.agents: set[str] = set()
         self.added_directories: list[str] = []
         self.unwritten: dict[str, str] = {}  # results that a hook has reported, by the id of their call
         self.stopped_prompt = ""  # until it is seen on disk
         self.interrupted = False
-        self.ended_at = 0.0  # when the last turn did
-        self._emit, self._keys = emit, keys
+        self._keys = keys
+        self._open_calls: dict[str, str] = {}  # the id of each call's result, and its own
+        self._closed_calls: deque[str] = deque(maxlen=500)
         self._unreported: set[str] = set()  # agents whose reports are not in the transcript yet
         self._queued = 0
         self._lives_on = self._last_reply = ""
-        self._refusal: r.Refused | None = None
-        self._reader = Reader(transcript or Path())
-        if transcript:
-            self._reader.skip_to_last(_TAIL_BYTES)
-            for record in self._reader.read():  # the past counts for the gauge alone: its jobs are long gone
-                if isinstance(record, r.Sent | r.Usage | r.Entered | r.Compacted):
-                    emit(record)
-            self._reader.open_calls.clear()
+        self._refusal: en.Refused | None = None
 
     @property
-    def open_calls(self) -> set[str]:
+    def running_calls(self) -> set[str]:
         """Calls that are still running, or whose results no hook has reported."""
-        return set(self._reader.open_calls) - set(self.unwritten)
+        return set(self._open_calls.values()) - set(self.unwritten)
 
     @property
     def is_behind(self) -> bool:
-        return bool(self.unwritten or self._reader.open_calls)
+        return bool(self.unwritten or self._open_calls)
 
     def has_call(self, call: str) -> bool:
-        return call in self._reader.open_calls or call in self._reader.closed_calls
+        return en.result_id(call) in self._open_calls or call in self._closed_calls
 
     def what_lives_on(self) -> str:
         """What a relaunch would end, in words."""
@@ -61,10 +56,13 @@ class Watcher:
 
     def seconds_to_settle(self) -> float:
         """How long it is worth waiting for the rest of a stopped turn: a tool may run for long, a write may not."""
-        return float("inf") if self.open_calls else 2 if self.unwritten else 0.2 if self.stopped_prompt else 0
+        if self.running_calls:
+            return math.inf
+        if self.unwritten:
+            return 2
+        return 0.2 if self.stopped_prompt else 0
 
-    def take_refusal(self) -> r.Refused | None:
-        self.read()
+    def take_refusal(self) -> en.Refused | None:
         refusal, self._refusal = self._refusal, None
         if refusal:
             self._queued = 0  # the turn is over, so the queue has drained, whatever its rows add up to
@@ -72,62 +70,60 @@ class Watcher:
         return refusal
 
     def expect(self, results: dict[str, str]) -> None:
-        self.unwritten |= results
-        self.read()
+        self.unwritten |= {call: text for call, text in results.items() if call not in self._closed_calls}
 
     def expect_answer(self, text: str) -> None:
         if text and text.strip() != self._last_reply:
-            self.expect({_ANSWER: text})
+            self.unwritten[_ANSWER] = text
 
-    def wait(self, holds: Callable[[], object], seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        self.read()
-        while not holds() and time.monotonic() < deadline:
-            time.sleep(0.005)
-            self.read()
+    def observe(self, record: Record) -> None:
+        if isinstance(record, en.Message) and (call := self._open_calls.pop(record.id, None)):
+            self._closed_calls.append(call)
+            self.unwritten.pop(call, None)
+        elif isinstance(record, en.Result):  # of a call that was given up for interrupted
+            self.unwritten.pop(record.call.id, None)
+        self._follow_turn(record)
+        self._follow_process(record)
 
-    def read(self) -> None:
-        for record in self._reader.read():
-            if isinstance(record, r.Sent | r.Usage | r.Entered | r.Compacted):
-                self._emit(record)
-            self._follow_turn(record)
-            self._follow_process(record)
-        closed = self._reader.closed_calls
-        self.unwritten = {call: text for call, text in self.unwritten.items() if call not in closed}
-        self._emit(e.Unwritten(list(self.unwritten.values())))
-
-    def _follow_turn(self, record: r.Record) -> None:
+    def _follow_turn(self, record: Record) -> None:
         match record:
-            case r.Sent():
-                self._reader.open_calls.clear()  # whatever was left open was interrupted
+            case RequestSent():
+                self._open_calls.clear()  # whatever was left open was interrupted
                 self._refusal, self.interrupted = None, False
                 self.unwritten.pop(_ANSWER, None)
-            case r.Reply():
+            case en.Call():
+                self._open_calls[en.result_id(record.id)] = record.id
+            case en.Reply():
                 self._last_reply = record.text
                 self.unwritten.pop(_ANSWER, None)
-            case r.Refused():
+            case en.Refused():
                 self._refusal = record
-            case r.Interrupted():
+            case en.Interrupted():
                 self.interrupted = True
-            case r.Said() | r.Report() if record.text[:200] in self.stopped_prompt[:8000]:
+            case en.Prompt() | en.Report() if record.text[:200] in self.stopped_prompt[:8000]:
                 self.stopped_prompt = ""
 
-    def _follow_process(self, record: r.Record) -> None:
+    def _follow_process(self, record: Record) -> None:
         match record:
-            case r.JobStarted():
+            case en.JobStarted():
                 (self._unreported if record.agent else self.jobs).add(record.id)
-            case r.JobEnded():
+            case en.JobEnded():
                 self.jobs.discard(record.id)
                 self._unreported.discard(record.id)
-            case r.Queued():
+            case en.Queued():
                 self._queued = record.waiting
-            case r.Call() if record.tool in _LIVES_ON or "team_name" in record.input:
+            case en.Call() if record.tool in _LIVES_ON or "team_name" in record.input:
                 self._lives_on = f"work begun by {record.tool} may be running"
-            case r.Said(how="command") if record.text.split()[0] in _REMOTE:
+            case en.Prompt(how="command") if record.text.split()[0] in _REMOTE:
                 self._lives_on = "Remote Control is active"
-            # A built-in command fires no hook, and shows in the transcript once its dialog has closed.
-            case r.Aside(label="Command" | "Command output") | r.Said(how="queued"):
-                if self._keys:
-                    self._keys.submitted()
-                if added := _ADDED_DIRECTORY.match(printable(record.text[:2000])):
-                    self.added_directories.append(added[1])
+            case en.Prompt(how="queued"):
+                self._box_was_sent(record.text)
+            case en.Aside() if record.label in (COMMAND, COMMAND_OUTPUT):
+                self._box_was_sent(record.text)
+
+    def _box_was_sent(self, text: str) -> None:
+        """A built-in command fires no hook, and shows in the transcript once its dialog has closed."""
+        if self._keys:
+            self._keys.submitted()
+        if added := _ADDED_DIRECTORY.match(printable(text[:2000])):
+            self.added_directories.append(added[1])

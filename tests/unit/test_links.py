@@ -1,0 +1,190 @@
+"""Each link, given what Claude Code would send it."""
+
+import errno
+import json
+import threading
+from pathlib import Path
+
+import pytest
+from bench import Rig, load
+from transcripts import Transcript
+
+from wrapclaude.app.effects import Effects
+from wrapclaude.app.loop import Loop
+from wrapclaude.app.workers import Threads
+from wrapclaude.claude.link import Request
+from wrapclaude.claude.mod.link import ModLink
+from wrapclaude.config import wording
+from wrapclaude.core.session import Session
+
+MEASURED = {
+    "type": "measured", "window": 200_000, "model": "m", "categories": [], "totalTokens": 0, "isHolding": False,
+    "surfaces": ["terminal"], "agents": [], "autoCompactThreshold": 167_000,
+}  # fmt: skip
+COMPLETE = {"type": "complete", "reason": "answer", "error": ""}
+
+
+@pytest.fixture
+def t(home, project):
+    return Transcript.of(home, project)
+
+
+@pytest.fixture
+def rig(project):
+    rigs = []
+    yield lambda *given, **more: rigs.append(Rig(project, *given, **more)) or rigs[-1]
+    for each in rigs:
+        each.close()
+
+
+def greeting(t):
+    session = {"type": "session", "id": t.session, "transcript": str(t.path), "cwd": t.cwd, "root": t.cwd}
+    return [{"type": "hello"}, session | {"source": "startup"}, MEASURED, {"type": "turn"}]
+
+
+def batch(t, tokens, *reply):
+    return {"type": "batch", "cwd": t.cwd, "isEnding": False, "step": {"tokens": tokens, "reply": reply}}
+
+
+def call(uuid, call_id):
+    return {"uuid": uuid, "text": "", "calls": [{"id": call_id, "name": "Bash", "input": {"command": call_id}}]}
+
+
+def row(uuid, door, block, **origin):
+    return {
+        "type": "row",
+        "uuid": uuid,
+        "door": door,
+        "origin": origin,
+        "message": {"type": "user", "content": [block]},
+    }
+
+
+def result(uuid, call_id, text):
+    return row(uuid, "tool-result", {"type": "tool_result", "tool_use_id": call_id, "content": text}, tool="Bash")
+
+
+def orders(answer, kind):
+    return [order for order in answer.get("orders", ()) if order["do"] == kind]
+
+
+def started(rig, t, policy="handoff: {strategy: restart}"):
+    mod = rig(policy)
+    mod.from_mod(*greeting(t))
+    t.user("Never touch production.")
+    mod.from_mod(batch(t, 20_000))
+    return mod
+
+
+def test_a_result_on_disk_is_still_unread_when_its_replys_next_call_is_only_in_memory(rig, t):
+    mod = started(rig, t)
+    first_call = t.reply({"type": "tool_use", "id": "one", "name": "Bash", "input": {"command": "one"}})
+    first_result = t.user([{"type": "tool_result", "tool_use_id": "one", "content": "FIRST-RESULT"}])
+    live = [result(first_result, "one", "FIRST-RESULT"), result("r2", "two", "SECOND-RESULT")]
+    assert mod.from_mod(*live, batch(t, 160_000, call(first_call, "one"), call("c2", "two")))["stop"]
+    [restart] = orders(mod.from_mod(COMPLETE), "restart")
+    unread = restart["text"].partition("Arrived just before")[2]
+    assert "FIRST-RESULT" in unread and "SECOND-RESULT" in unread
+
+
+def test_rows_that_are_not_on_disk_yet_are_made_up_for_and_not_read_twice(rig, t):
+    mod = started(rig, t)
+    typed = row("late", "prompt", {"type": "text", "text": "Not on disk yet."}, kind="composer")
+    preview = {"type": "command", "name": "ctx", "argument": "summary"}
+    assert "> Not on disk yet." in mod.from_mod(typed, preview)["output"]
+    offset = t.path.stat().st_size
+    t.user("Not on disk yet.", uuid="late")
+    assert "at turn 2." in mod.from_mod(preview)["output"]
+    assert mod.session.state.history.position_of(2).offset == offset
+
+
+@pytest.mark.parametrize("strange", [{"type": "from-the-future"}, {"type": "state", "status": "dozing"}, 7])
+def test_one_strange_message_does_not_drop_the_rest_of_its_batch(rig, t, strange):
+    mod = started(rig, t)
+    assert mod.from_mod(batch(t, 160_000))["stop"]
+    answer = mod.from_mod(strange, COMPLETE)
+    assert orders(answer, "restart") and "A fault" in orders(answer, "notice")[0]["text"]
+
+
+def test_the_users_own_compaction_point_is_the_usable_context(rig, t):
+    mod = started(rig, t)
+    assert "% of 90k" in orders(mod.from_mod(MEASURED | {"percentOverride": "50"}), "show")[0]["text"]
+
+
+def test_a_compaction_that_followed_no_refusal_is_put_off_only_once(rig, t):
+    mod = started(rig, t, "")
+    mod.from_mod(batch(t, 90_000))
+    assert mod.from_mod({"type": "compact", "trigger": "auto"})["skip"]
+    assert orders(mod.from_mod(batch(t, 91_000)), "compact_mid_turn")
+    assert "> Never touch production." in mod.from_mod({"type": "compact", "trigger": "auto"})["summary"]
+
+
+def test_a_command_does_not_wait_behind_a_slow_hook(project, t, monkeypatch):
+    running, release = threading.Event(), threading.Event()
+    monkeypatch.setattr(
+        "wrapclaude.app.threshold_hooks.run", lambda *_: (running.set(), release.wait(30), ("LATE", False, ""))[-1]
+    )
+    loaded = load(project, "hooks: {ContextThreshold: [{matcher: '50', hooks: [{type: command, command: slow}]}]}")
+    loop = Loop(Session(loaded.policy, wording.load()), Effects(loaded, None, lambda: False), Threads())
+    loop.link = ModLink(loop, headless=False)
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+
+    def ask(*messages):
+        return json.loads(
+            loop.call(loop.link.answer(Request("/mod", json.dumps({"instance": "", "events": messages}).encode())), 30)
+        )
+
+    answers = []
+    held = threading.Thread(target=lambda: answers.append(ask(*greeting(t), batch(t, 90_000))))
+    held.start()
+    assert running.wait(30)
+    assert "53% of 167k" in ask({"type": "command", "name": "ctx", "argument": ""})["output"] and not answers
+    release.set()
+    held.join()
+    assert "LATE" in answers[0]["context"][0]
+
+
+def stopped_at_red(hooks, t):
+    hooks.hook(t, "UserPromptSubmit", prompt="Never touch production.")
+    t.user("Never touch production.")
+    t.bash("small")
+    t.bash("large", grows=140_000)
+    assert hooks.hook(t, "PostToolBatch", tool_calls=[])["continue"] is False
+
+
+def test_through_hooks_a_stopped_turn_goes_on_in_a_new_claude(rig, t, home, project):
+    hooks = rig("handoff: {strategy: restart}", link="hooks")
+    stopped_at_red(hooks, t)
+    hooks.pass_time(1)
+    t.user("<task-notification><status>completed</status><result>WRITTEN-AT-EXIT</result>")
+    prompt = hooks.runner.successor().argv[-1]
+    assert "Carry on" in prompt and hooks.runner.is_held
+    seed = hooks.hook(Transcript.of(home, project), "UserPromptSubmit", "/part/0", prompt=prompt)
+    assert all(words in str(seed) for words in ("> Never touch production.", "WRITTEN-AT-EXIT"))
+    assert not hooks.runner.is_held
+
+
+def test_a_full_disk_at_a_relaunch_leaves_claude_running(rig, t, monkeypatch):
+    def disk_is_full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    hooks = rig("handoff: {strategy: restart}", link="hooks")
+    monkeypatch.setattr(Path, "write_text", disk_is_full)
+    stopped_at_red(hooks, t)
+    hooks.pass_time(1)
+    assert hooks.runner.successor is None and not hooks.runner.is_held
+    said = hooks.hook(t, "UserPromptSubmit", prompt="Go on.")["systemMessage"]
+    assert "No space left" in said and "Tell Claude to go on" in said
+
+
+def test_resuming_a_large_transcript_keeps_the_true_baseline(rig, t):
+    t.user("Go.")
+    t.bash("small")
+    screenshot = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "A" * 3_000_000}}
+    for _ in range(3):
+        t.tool("Read", {"file_path": "shot.png"}, [screenshot], grows=45_000)
+    t.bash("last", grows=4000)
+    hooks = rig("handoff: {strategy: restart}", link="hooks")
+    answer = hooks.hook(t, "UserPromptSubmit", prompt="More.")
+    assert 20_000 < hooks.session.state.window.gauge.baseline < 21_000
+    assert answer["continue"] is False and "No handoff" not in answer["systemMessage"]

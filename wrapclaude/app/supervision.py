@@ -1,0 +1,81 @@
+"""Putting together all that runs beside the relay, and taking it down when claude has ended."""
+
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from wrapclaude.app.effects import Effects
+from wrapclaude.app.loop import Loop
+from wrapclaude.app.server import Server
+from wrapclaude.app.workers import Threads
+from wrapclaude.claude import sessions
+from wrapclaude.claude.link import Request
+from wrapclaude.claude.links import Links
+from wrapclaude.claude.setup import Choice, Setup
+from wrapclaude.config import wording
+from wrapclaude.config.layers import Loaded
+from wrapclaude.core.session import Session
+from wrapclaude.model.events import Activity, Notify
+from wrapclaude.store.journal import Journal
+from wrapclaude.system.errors import UserError, cause, say
+from wrapclaude.system.processes import end_helpers
+from wrapclaude.terminal.runner import Runner
+
+_QUITTING = (0, 129, 130, 143)  # by itself, or at SIGHUP, SIGINT or SIGTERM
+_SECONDS_TO_SALVAGE = 5
+
+
+class Supervision:
+    """The server, the loop, the core and the links of one launch."""
+
+    def __init__(self, loaded: Loaded, setup: Setup, runner: Runner, choice: Choice) -> None:
+        self._setup, self._runner, self._began = setup, runner, time.time()
+        self._journal = Journal(setup.arguments.value("-n", "--name") or "")
+        self._journal.log("launched", link=choice.link, why=choice.why)
+        self._workers = Threads()
+        self._effects = Effects(loaded, self._journal, weighs=lambda: self._links.weighs_transcript)
+        self._loop = Loop(Session(loaded.policy, wording.load()), self._effects, self._workers)
+        self._links: Links = Links(self._loop, setup, runner)
+        self._loop.link = self._links
+        self._loop.send(Activity("idle", 0))  # so that `ctx status` lists the session from the start
+        self._notices = loaded.notices
+
+    def start(self) -> None:
+        if self._runner.keys:
+            self._runner.keys.on_press = self._loop.key_pressed
+        for notice in self._notices:
+            self._loop.send(Notify("policy", notice))
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        server = Server(self._setup.secret, self.answer)
+        for listener in self._setup.sockets:
+            server.serve(listener)
+
+    def answer(self, request: Request) -> bytes | None:
+        return self._loop.call(self._links.answer(request)) if self._links.wants(request.route) else b""
+
+    def finish(self, status: int) -> None:
+        interactive = not self._setup.arguments.prints
+        end_helpers()
+        died = status < 0 or (interactive and status not in _QUITTING)
+        if died and not self._runner.told_to_end:
+            self._salvage()
+        with suppress(TimeoutError):
+            self._workers.last("journal", lambda: self._journal.log("exited", status=status), seconds=0.5)
+        self._journal.close()
+        if not self._links.heard and interactive and self._had_a_conversation():
+            say("Claude Code ran neither our mod nor our hooks, so nothing was protected. Try `wrapclaude ctx doctor`.")
+
+    def _salvage(self) -> None:
+        try:
+            line = self._workers.last("transcript", self._effects.salvage, _SECONDS_TO_SALVAGE)
+        except Exception as error:
+            line = f"claude died, and the conversation could not be saved ({cause(error)})."
+        if line:
+            say(line)
+
+    def _had_a_conversation(self) -> bool:
+        try:
+            return sessions.latest(Path.cwd()).stat().st_mtime > self._began
+        except (UserError, OSError):
+            return False

@@ -1,0 +1,82 @@
+"""What a link is: the translator between one way of hearing from Claude Code and the core's events and actions.
+
+A link answers a request with a Script, a generator that the loop runs. It yields an event, and is sent the actions
+that came of it. So a link reads from top to bottom, never blocks the loop, and never calls the core.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from typing import NamedTuple, Protocol, TypeVar
+
+from wrapclaude.claude.transcript.parser import Record
+from wrapclaude.claude.transcript.rows import Row
+from wrapclaude.model.actions import Action
+from wrapclaude.model.events import Abilities, Event
+from wrapclaude.model.status import Hints
+
+Answer = TypeVar("Answer")
+_POLL = 0.005  # seconds
+
+
+class ReadTranscript(NamedTuple):
+    """Go on once what has been written is read. `live` rows make up for what has not, if it is needed."""
+
+    live: Sequence[Row] = ()
+    to_the_end: bool = False
+
+
+class Pause(NamedTuple):
+    seconds: float
+
+
+class Run(NamedTuple):
+    """Do something slow beside the loop, and go on when it is done. What it raises is raised in the script."""
+
+    work: Callable[[], object]
+
+
+Step = Event | ReadTranscript | Pause | Run
+Script = Generator[Step, list[Action], Answer]
+
+
+def read_until(holds: Callable[[], object], seconds: float) -> Script[None]:
+    yield ReadTranscript()
+    for _ in range(int(seconds / _POLL)):
+        if holds():
+            return
+        yield Pause(_POLL)
+        yield ReadTranscript()
+
+
+class Request(NamedTuple):
+    route: str
+    body: bytes
+    pid: str = ""  # of the caller, where it says
+
+
+class Host(Protocol):
+    """What a link may ask of the loop that runs it."""
+
+    def hints(self) -> Hints: ...
+
+    def start(self, script: Script[None]) -> None:
+        """Run a script that nothing waits for. From any thread."""
+
+    def call(self, script: Script[Answer], seconds: float | None = None) -> Answer | None:
+        """Run a script, and wait for what it returns: None after a fault, or too long. From any other thread."""
+
+
+class Link(Protocol):
+    @property
+    def weighs_transcript(self) -> bool:
+        """Whether its gauge is fed from the transcript."""
+
+    def abilities(self) -> Abilities: ...
+
+    def answer(self, request: Request) -> Script[bytes | None]:
+        """None for a caller that is not the claude which we started."""
+
+    def observe(self, records: list[Record], is_past: bool) -> list[Event]:
+        """Take in what was read from the transcript. The past is what was there when a session was resumed."""
+
+    def carry_out(self, actions: list[Action]) -> Script[None]:
+        """Actions that came of no event of this link's."""

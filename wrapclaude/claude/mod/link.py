@@ -1,0 +1,369 @@
+"""The mod link: what the mod sends becomes events, and actions become its answer."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import msgspec
+
+from wrapclaude import PLUGIN
+from wrapclaude.claude import limits
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Request, Script, read_until
+from wrapclaude.claude.mod import protocol as p
+from wrapclaude.claude.mod.live import LiveRows
+from wrapclaude.claude.quirks import RECENT
+from wrapclaude.claude.setup import COMMANDS
+from wrapclaude.claude.transcript import rows
+from wrapclaude.claude.transcript.parser import Record, limit_in
+from wrapclaude.claude.transcript.user_rows import HUMAN_ORIGINS, OUR_COMMAND, around_report
+from wrapclaude.model import actions as a
+from wrapclaude.model import events as e
+from wrapclaude.model.marker import BRIEFING, MARK
+from wrapclaude.model.readings import SUMMARY, Entered, Usage
+
+_MEASURE_EVERY = 3000  # tokens of growth. The usable context can move, and asking for it takes a few milliseconds.
+_DISK_LAG = 0.15  # seconds
+_LOST = (
+    "The link to wrapclaude is lost, so there is no gauge and no handoff. Claude Code's own compaction still applies."
+)
+_OUTCOMES: dict[str, e.TurnOutcome] = {"answer": "ended", "aborted": "aborted"}
+_STATES: dict[str, e.ActivityState] = {"busy": "working", "waiting": "waiting", "idle": "idle"}
+_SOURCES: dict[str, Literal["new", "resume", "clear", "compact"]] = {
+    "resume": "resume", "fork": "resume", "clear": "clear", "compact": "compact",
+}  # fmt: skip
+_WEIGHED_DOORS = ("tool-result", "tool-message", "prompt", "delivery")
+_WEIGHED_ATTACHMENTS = ("queued_command", "teammate_mailbox", "file")
+
+
+class ModLink:
+    """Talks to the one instance of the mod that first said hello."""
+
+    weighs_transcript = False
+
+    def __init__(self, host: Host, headless: bool) -> None:
+        self.is_up = False
+        self._host, self._headless = host, headless
+        self._instance: str | None = None
+        self._live = LiveRows()
+        self._waiting: list[a.Action] = []  # for the next request, since the mod cannot be called
+        # What Claude Code last said of itself
+        self._measured: p.Measured | None = None
+        self._measured_at = 0
+        self._seen_compacting_at: dict[str, int] = {}  # by model, where that is below what it reports
+        self._state: e.ActivityState = "idle"
+        self._message_is_queued = False
+        self._failure = ""
+        # What we have asked of it
+        self._asked_to_compact = self._let_fail = False
+        self._summary = ""  # on its way into the next context
+
+    def abilities(self) -> e.Abilities:
+        hindrance = self._hindrance()
+        return e.Abilities(
+            "mod",
+            self._headless,
+            restart=not hindrance,
+            hindrance=hindrance,
+            compact=True,
+            compact_mid_turn=bool(self._measured and self._measured.auto_compact_threshold),
+            sees_refusals=not self._headless,
+            note=True,
+            skills=not self._headless,
+            queued=self._message_is_queued,
+        )
+
+    def answer(self, request: Request) -> Script[bytes | None]:
+        envelope = rows.decode(request.body, p.ENVELOPE)
+        # The address is in claude's environment, which a claude run from inside the session inherits.
+        if not envelope or envelope.instance != (self._instance or envelope.instance):
+            return None
+        self._instance, answer = envelope.instance, p.Answer()
+        for raw in envelope.events:
+            try:
+                message = p.MESSAGE.decode(raw)
+                yield from _HANDLERS[type(message)](self, message, answer)
+            except Exception as error:
+                yield from self._emit(e.Fault.of(error), answer)
+        self._put(answer, [])
+        gauges = [order for order in answer.orders if order.do == "show"]
+        answer.orders = gauges[-1:] + [order for order in answer.orders if order.do != "show"]
+        hints = self._host.hints()
+        answer.allowance = hints.safe_chars
+        answer.measure = hints.steps < 3 or abs(hints.tokens - self._measured_at) >= _MEASURE_EVERY
+        return msgspec.json.encode(answer)
+
+    def observe(self, records: list[Record], is_past: bool) -> list[e.Event]:
+        usages = [record for record in records if isinstance(record, Usage)]
+        if not usages:
+            return []
+        self._live.written_usage = usages[-1]
+        return [e.Readings(self._live.late_usage())]
+
+    def carry_out(self, actions: list[a.Action]) -> Script[None]:
+        self._waiting += actions
+        yield from ()
+
+    # From the mod
+
+    def _on_hello(self, message: p.Hello, answer: p.Answer) -> Script[None]:
+        self.is_up = True
+        if not self._headless:
+            answer.commands = [p.CommandSpec(name, *about) for name, about in COMMANDS.items()]
+            answer.lost_line = _LOST
+        yield from self._emit(self._activity(), answer)
+
+    def _on_session(self, message: p.Session, answer: p.Answer) -> Script[None]:
+        source = _SOURCES.get(message.source, "new")
+        if source != "compact":
+            self._live = LiveRows()
+        self._live.forget_usage()
+        self._live.moved_to(message.cwd)
+        yield from self._emit(e.SessionStarted(message.id, message.transcript, message.root, source), answer)
+        if self._summary:  # a mod is not always shown the rows that it adds itself, so they are counted here
+            yield from self._emit(e.Readings([Entered(SUMMARY, self._summary)]), answer)
+            self._summary = ""
+
+    def _on_end(self, message: p.End, answer: p.Answer) -> Script[None]:
+        if message.reason not in ("clear", "resume"):
+            self._instance = None  # Claude Code may be restarting itself
+        yield from ()
+
+    def _on_measured(self, message: p.Measured, answer: p.Answer) -> Script[None]:
+        self._measured = message
+        yield from self._emit(self._limits(message), answer)
+        if message.is_holding:
+            self._live.forget_usage()
+            yield from self._emit(e.ContextSize(max(message.tokens or 0, message.total_tokens)), answer)
+        self._measured_at = self._host.hints().tokens
+        yield from self._emit(self._activity(), answer)
+
+    def _on_refreshed(self, message: p.Refreshed, answer: p.Answer) -> Script[None]:
+        yield from self._read()
+
+    def _on_state(self, message: p.State, answer: p.Answer) -> Script[None]:
+        self._state = _STATES[message.status]
+        yield from self._emit(self._activity(), answer)
+
+    def _on_prompt(self, message: p.Prompt, answer: p.Answer) -> Script[None]:
+        if OUR_COMMAND.fullmatch(message.text.strip()):
+            return
+        self._live.prompts.append(message.text)
+        yield from self._read()
+        yield from self._emit(e.Prompted(message.text, message.origin.kind in HUMAN_ORIGINS), answer, to_context=True)
+
+    def _on_turn(self, message: p.Turn, answer: p.Answer) -> Script[None]:
+        self._failure, self._message_is_queued = "", False
+        yield from self._emit(e.TurnStarted(), answer)
+
+    def _on_row(self, row: p.Row, answer: p.Answer) -> Script[None]:
+        if row.door == "queue":
+            self._message_is_queued = True
+            return
+        if row.door == "note" and rows.text_of(row.message.content).startswith(BRIEFING):
+            return
+        if row.step and row.door == "tool-result":
+            readings = self._live.add_reply(row.step) + self._live.usage(row.step, is_over=False)
+            yield from self._emit(e.Readings(readings), answer)
+        if row.step:
+            yield from self._weigh(row, answer)
+        yield from self._emit(e.Readings(self._live.add(row)), answer)
+
+    def _weigh(self, row: p.Row, answer: p.Answer) -> Script[None]:
+        for index, block in enumerate(row.message.content):
+            is_result = block.get("type") == "tool_result"
+            text = rows.text_of(block.get("content") if is_result else block)
+            if not _may_be_spilled(row, text):
+                continue
+            before, body, after = around_report(text)
+            for action in (yield from self._emit(e.Arriving(body), answer)):
+                if isinstance(action, a.Replace):
+                    answer.replaced[index] = block["content" if is_result else "text"] = before + action.text + after
+
+    def _on_batch(self, message: p.Batch, answer: p.Answer) -> Script[None]:
+        yield from self._end_step(message.step, "tool_use", answer, message.cwd)
+        if not message.is_ending:  # a turn that the user's own hook ends is not ours to carry on
+            yield from self._emit(e.BatchEnded(), answer, to_context=True)
+        if not answer.stop:
+            self._message_is_queued = False  # it goes in with the next request
+
+    def _on_answered(self, message: p.Answered, answer: p.Answer) -> Script[None]:
+        yield from self._end_step(message.step, "end_turn", answer)
+        yield from self._emit(e.Answered(), answer, to_context=True)
+
+    def _end_step(self, step: p.Step, stop_reason: str, answer: p.Answer, cwd: str = "") -> Script[None]:
+        if self._let_fail and self._measured:
+            # The request went through, so that compaction met no refusal: it is where Claude Code really compacts.
+            self._seen_compacting_at[self._measured.model], self._let_fail = self._host.hints().tokens, False
+            yield from self._emit(self._limits(self._measured), answer)
+        readings = self._live.add_reply(step, stop_reason) + self._live.usage(step, is_over=True)
+        self._live.end_step()
+        if cwd:
+            self._live.moved_to(cwd)
+        yield from self._emit(e.Readings(readings), answer)
+        yield from self._read()
+        # Only the transcript counts thinking. It is waited for only where that could have reached red.
+        if step.has_thinking and not self._host.hints().safe_unseen_steps:
+            yield from read_until(lambda: self._live.written_usage.input == step.tokens, 2 * _DISK_LAG)
+
+    def _on_failed(self, message: p.Failed, answer: p.Answer) -> Script[None]:
+        self._failure = message.error
+        yield from ()
+
+    def _on_complete(self, message: p.Complete, answer: p.Answer) -> Script[None]:
+        self._live.end_step()
+        yield from self._read()
+        words = f"{message.error} {self._failure}"
+        let_fail, self._let_fail = self._let_fail, False
+        outcome = _OUTCOMES.get(message.reason, "error")
+        if message.reason == "error" and (let_fail or "prompt is too long" in words.lower()):
+            outcome = "too_long"
+            yield from self._emit(e.RequestRefused(limit_in(words)), answer)
+        yield from self._emit(e.TurnEnded(outcome), answer)
+
+    def _on_compact(self, message: p.Compact, answer: p.Answer) -> Script[None]:
+        trigger: Literal["user", "auto", "ours", "ahead"] = "user"
+        if message.trigger == "precompute":
+            trigger = "ahead"
+        elif self._asked_to_compact:  # ours arrives as the user's /compact would
+            trigger, self._asked_to_compact = "ours", False
+        elif message.trigger == "auto":
+            trigger = "auto"
+            if self._host.hints().falls_short:
+                yield Pause(_DISK_LAG)  # a long thought, which only the transcript counts, may explain it
+        yield from self._read()
+        yield from self._emit(e.CompactionStarting(trigger, replaceable=True), answer)
+        self._let_fail = bool(answer.skip) and trigger == "auto"
+
+    def _on_freed(self, message: p.Freed, answer: p.Answer) -> Script[None]:
+        never_began, self._asked_to_compact, self._summary = self._asked_to_compact, False, ""
+        yield from self._emit(e.ContextFreed(message.took and not never_began), answer)
+
+    def _on_note(self, message: p.Note, answer: p.Answer) -> Script[None]:
+        usage = rows.usage_of(message.usage)
+        yield from self._emit(e.NoteArrived(message.text, usage.input + usage.output), answer)
+
+    def _on_command(self, message: p.Command, answer: p.Answer) -> Script[None]:
+        yield from self._read()
+        yield from self._emit(e.Command(message.name, message.argument), answer)
+
+    def _on_pressed(self, message: p.Pressed, answer: p.Answer) -> Script[None]:
+        yield from self._on_command(p.Command("ctx", message.argument), answer)
+        if answer.output:
+            answer.orders.append(p.Order("notice", answer.output))
+
+    def _on_woken(self, message: p.Woken, answer: p.Answer) -> Script[None]:
+        yield from self._emit(e.TimerFired(), answer)
+
+    def _read(self) -> Script[None]:
+        yield ReadTranscript(self._live.take(), self._host.hints().wants_every_row)
+
+    def _limits(self, measured: p.Measured) -> e.Limits:
+        usable = measured.window - RECENT.refusal_reserve
+        if measured.auto_compact_threshold:
+            usable = limits.lowered(measured.auto_compact_threshold, measured.percent_override)
+        usable = min(usable, self._seen_compacting_at.get(measured.model, usable))
+        parts = {
+            each.name: each.tokens for each in measured.categories if each.kind == "used" and each.id != "messages"
+        }
+        return e.Limits(usable, measured.window, measured.model, parts)
+
+    def _activity(self) -> e.Activity:
+        return e.Activity(self._state, len(self._live_agents()))
+
+    def _live_agents(self) -> list[p.Agent]:
+        agents = self._measured.agents if self._measured else []
+        return [agent for agent in agents if agent.status not in ("completed", "failed", "killed")]
+
+    def _hindrance(self) -> str:
+        if self._headless:
+            return "this is print mode"
+        if any(agent.kind != "local_agent" for agent in self._live_agents()):
+            return "teammates are active"
+        if self._measured and any(surface != "terminal" for surface in self._measured.surfaces):
+            return "Remote Control is active"
+        return ""
+
+    # To the mod
+
+    def _emit(self, event: e.Event, answer: p.Answer, to_context: bool = False) -> Script[list[a.Action]]:
+        """With `to_context`, the mod's handler can pass text on to the model's next step."""
+        actions = yield event
+        if to_context:
+            answer.context += [action.text for action in actions if isinstance(action, a.Tell)]
+            actions = [action for action in actions if not isinstance(action, a.Tell)]
+        self._put(answer, actions)
+        return actions
+
+    def _put(self, answer: p.Answer, actions: list[a.Action]) -> None:
+        waiting, self._waiting = self._waiting, []
+        for action in (*waiting, *actions):
+            match action:
+                case a.CommandOutput():
+                    answer.output = action.text
+                case a.StopTurn():
+                    answer.stop, answer.fallback = action.reason, action.fallback
+                case a.SkipCompaction():
+                    answer.skip = action.reason
+                case a.Summarise():
+                    answer.instructions = action.instructions
+                    answer.summary = self._summary = action.summary
+                case a.Restart():
+                    self._summary = action.seed
+                    answer.orders.append(p.Order("restart", action.seed, task_list=action.task_list))
+                case a.Compact():
+                    self._asked_to_compact = True
+                    answer.orders.append(p.Order("compact"))
+                case a.CompactMidTurn():
+                    answer.orders.append(p.Order("compact_mid_turn", percent=self._percent_below(action.tokens)))
+                case _ if type(action) in _ORDERS:
+                    answer.orders.append(_ORDERS[type(action)](action))
+
+    def _percent_below(self, tokens: int) -> str:
+        """Well below where the context is, and so above where a subagent's is likely to be."""
+        assert self._measured
+        return str(max(1, 80 * tokens // self._measured.window))
+
+
+def _may_be_spilled(row: p.Row, text: str) -> bool:
+    """Results, reports, pastes and attached files: never Claude Code's own instructions, nor ours."""
+    if row.message.type == "attachment":
+        return row.message.name in _WEIGHED_ATTACHMENTS
+    return row.door in _WEIGHED_DOORS and row.origin.name != PLUGIN and not text.startswith(MARK)
+
+
+def _offer(offer: a.Offer) -> p.Order:
+    hint = "click, or type /ctx " + "|".join(argument for _, argument in offer.choices)
+    return p.Order("offer", offer.text, choices=offer.choices, hint=hint)
+
+
+_ORDERS: dict[type[a.Action], Callable[[Any], p.Order]] = {
+    a.ShowGauge: lambda gauge: p.Order("show", gauge.text, level=gauge.level),
+    a.Offer: _offer,
+    a.Notice: lambda notice: p.Order("notice", notice.text),
+    a.Tell: lambda tell: p.Order("append", tell.text),
+    a.Brief: lambda brief: p.Order("append", brief.text),
+    a.Submit: lambda submit: p.Order("submit", submit.text),
+    a.AskNote: lambda ask: p.Order("ask_note", ask.prompt),
+    a.Wake: lambda wake: p.Order("wake", seconds=wake.seconds),
+    a.KeepTasks: lambda keep: p.Order("keep_tasks", task_list=keep.task_list),
+}
+_HANDLERS: dict[type[p.Sent], Callable[[ModLink, Any, p.Answer], Script[None]]] = {
+    p.Hello: ModLink._on_hello,
+    p.Session: ModLink._on_session,
+    p.End: ModLink._on_end,
+    p.Measured: ModLink._on_measured,
+    p.Refreshed: ModLink._on_refreshed,
+    p.State: ModLink._on_state,
+    p.Prompt: ModLink._on_prompt,
+    p.Turn: ModLink._on_turn,
+    p.Row: ModLink._on_row,
+    p.Batch: ModLink._on_batch,
+    p.Answered: ModLink._on_answered,
+    p.Failed: ModLink._on_failed,
+    p.Complete: ModLink._on_complete,
+    p.Compact: ModLink._on_compact,
+    p.Freed: ModLink._on_freed,
+    p.Note: ModLink._on_note,
+    p.Command: ModLink._on_command,
+    p.Pressed: ModLink._on_pressed,
+    p.Woken: ModLink._on_woken,
+}

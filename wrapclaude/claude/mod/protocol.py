@@ -1,0 +1,216 @@
+"""The mod's wire format. plugin/hooks/register.js is the other end, and docs/architecture.md describes both."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Raw, Struct
+
+from wrapclaude.claude.transcript.rows import Block
+
+
+class Envelope(Struct):
+    """One request. Its messages are decoded one by one, so that a strange one costs only itself."""
+
+    instance: str
+    events: list[Raw]
+
+
+class Sent(Struct, tag_field="type", tag=str.lower, rename="camel"):
+    pass
+
+
+class Origin(Struct):
+    kind: str | None = None
+    name: str | None = None  # of a plugin
+    tool: str | None = None
+
+
+class ToolUse(Struct):
+    id: str
+    name: str
+    input: dict[str, Any]
+
+
+class ReplyRow(Struct):
+    uuid: str
+    text: str
+    calls: list[ToolUse]
+
+
+class Step(Struct):
+    """The latest reply, as far as it has come. `tokens` is the input of the latest request that was answered."""
+
+    tokens: int | None = None
+    reply: list[ReplyRow] = []
+
+    @property
+    def has_thinking(self) -> bool:
+        """A mod is shown that as an empty row."""
+        return any(not row.text and not row.calls for row in self.reply)
+
+
+class Hello(Sent):
+    pass
+
+
+class Session(Sent):
+    id: str
+    transcript: str
+    cwd: str
+    root: str
+    source: str
+
+
+class End(Sent):
+    reason: str
+
+
+class Category(Struct):
+    name: str
+    tokens: int
+    kind: str
+    id: str | None = None
+
+
+class Agent(Struct):
+    kind: str
+    status: str
+
+
+class Measured(Sent):
+    window: int
+    model: str
+    categories: list[Category]
+    total_tokens: int
+    is_holding: bool  # a conversation was resumed or rewound, and this is the first word of its size
+    surfaces: list[str]
+    agents: list[Agent]
+    tokens: int | None = None
+    auto_compact_threshold: int | None = None
+    percent_override: str | None = None  # the user's own
+
+
+class Refreshed(Sent):
+    """Sent only to bring the messages before it."""
+
+
+class State(Sent):
+    status: Literal["busy", "waiting", "idle"]
+
+
+class Prompt(Sent):
+    text: str
+    origin: Origin
+
+
+class Turn(Sent):
+    pass
+
+
+class RowMessage(Struct, rename="camel"):
+    type: str
+    content: list[Block]
+    name: str | None = None  # of an attachment
+    is_meta: bool | None = None
+
+
+class Row(Sent):
+    """A row on the user's side. With `step`, it is held, and its blocks can be replaced."""
+
+    uuid: str
+    door: str
+    origin: Origin
+    message: RowMessage
+    step: Step | None = None
+
+
+class Batch(Sent):
+    cwd: str
+    is_ending: bool  # a hook of the user's has ended the turn
+    step: Step
+
+
+class Answered(Sent):
+    step: Step
+
+
+class Failed(Sent):
+    error: str
+
+
+class Complete(Sent):
+    reason: str
+    error: str
+
+
+class Compact(Sent):
+    trigger: str
+
+
+class Freed(Sent):
+    took: bool
+
+
+class Note(Sent):
+    text: str
+    usage: dict[str, Any]
+
+
+class Command(Sent):
+    name: str
+    argument: str
+
+
+class Pressed(Sent):
+    argument: str
+
+
+class Woken(Sent):
+    pass
+
+
+Message = (
+    Hello | Session | End | Measured | Refreshed | State | Prompt | Turn | Row | Batch | Answered | Failed | Complete
+    | Compact | Freed | Note | Command | Pressed | Woken
+)  # fmt: skip
+ENVELOPE, MESSAGE = msgspec.json.Decoder(Envelope), msgspec.json.Decoder(Message)
+
+
+class Order(Struct, omit_defaults=True):
+    """Something for the mod to do. Each kind uses only some of the fields."""
+
+    do: Literal[
+        "show", "offer", "notice", "append", "submit", "ask_note", "wake", "compact_mid_turn", "compact", "restart",
+        "keep_tasks",
+    ]  # fmt: skip
+    text: str = ""
+    level: str = ""
+    choices: list[tuple[str, str]] = []
+    hint: str = ""
+    seconds: float = 0
+    percent: str = ""
+    task_list: str = ""
+
+
+class CommandSpec(Struct, rename="camel"):
+    name: str
+    description: str
+    argument_hint: str
+
+
+class Answer(Struct, omit_defaults=True, rename="camel"):
+    """The orders may come with any answer. The rest is read only by the handler that it is meant for."""
+
+    orders: list[Order] = []
+    allowance: int = 0  # characters that may enter the context without being weighed
+    measure: bool = False
+    commands: list[CommandSpec] = []  # for hello
+    lost_line: str = ""
+    context: list[str] = []  # for prompt, batch and answered
+    stop: str = ""  # for batch, with the prompt to go on with if the link is then lost
+    fallback: str = ""
+    replaced: dict[int, str] = {}  # for a held row, by block
+    skip: str = ""  # for compact
+    instructions: str = ""
+    summary: str = ""
+    output: str = ""  # for command

@@ -1,0 +1,56 @@
+"""How versions of Claude Code differ. Only 2.1.63 and 2.1.358 were tried, so the line is drawn where mods came."""
+
+from typing import NamedTuple
+
+Version = tuple[int, ...]
+OLDEST, FIRST_WITH_MODS = (2, 1, 63), (2, 1, 287)
+
+
+class Quirks(NamedTuple):
+    """What one version can do."""
+
+    loads_mods: bool
+    has_batch_hook: bool  # with it came StopFailure and Interrupt
+    hooks_take_args: bool  # so that no shell is needed
+    hooks_name_subagents: bool
+    hooks_replace_any_result: bool  # and not only an MCP tool's
+    hooks_use_the_proxy: bool  # even for loopback
+    command_prefix: str  # of a plugin's commands
+    first_settings_flag_wins: bool
+    compacts_large_windows_early: bool
+    refusal_reserve: int  # with compaction off, it refuses to send this far below its window
+
+    @staticmethod
+    def of(version: Version | None) -> "Quirks":
+        """A version that is not known is taken to be a recent one."""
+        return EARLY if version and version < FIRST_WITH_MODS else RECENT
+
+
+RECENT = Quirks(
+    loads_mods=True,
+    has_batch_hook=True,
+    hooks_take_args=True,
+    hooks_name_subagents=True,
+    hooks_replace_any_result=True,
+    hooks_use_the_proxy=False,
+    command_prefix="/",
+    first_settings_flag_wins=False,
+    compacts_large_windows_early=True,
+    refusal_reserve=23_000,
+)
+EARLY = Quirks(
+    loads_mods=False,
+    has_batch_hook=False,
+    hooks_take_args=False,
+    hooks_name_subagents=False,
+    hooks_replace_any_result=False,
+    hooks_use_the_proxy=True,
+    command_prefix="/wrapclaude:",
+    first_settings_flag_wins=True,
+    compacts_large_windows_early=False,
+    refusal_reserve=3000,
+)
+
+
+def dotted(version: Version) -> str:
+    return ".".join(map(str, version))

@@ -1,0 +1,1 @@
+"""Claude Code's transcript rows, read into entries."""

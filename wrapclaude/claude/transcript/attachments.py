@@ -1,0 +1,75 @@
+"""What Claude Code attaches beside the messages. A row from disk has its parts, and a live one its rendering."""
+
+import re
+
+from wrapclaude import PLUGIN
+from wrapclaude.claude.transcript import rows, user_rows
+from wrapclaude.claude.transcript.rows import Attachment, field
+from wrapclaude.model import entries as en
+from wrapclaude.model.marker import MARK
+
+_WRAPPING = re.compile(r"</?system-reminder>\n?")
+_RULES = re.compile(r"Contents of ([^\n]+?)(?: \([^\n]*\))?:\n\n(.*)", re.S)
+_MENTION = re.compile(r'"file_path":"((?:[^"\\]|\\.)*)".*?Result of calling the Read tool:\s(.*)', re.S)
+_LINE_NUMBER = re.compile(r"^ *\d+(?:\t|→|$)", re.M)
+_HOOKS = ("hook_blocking_error", "hook_additional_context", "hook_stopped_continuation")
+# Attachments that put their content before the model, in versions that do not record the rendering.
+_SEEN_BY_MODEL = (
+    "file",
+    "edited_text_file",
+    "hook_additional_context",
+    "nested_memory",
+    "skill_listing",
+    "task_reminder",
+)
+
+
+def shown(attached: Attachment, rendered: object) -> str:
+    """What the model gets."""
+    content = attached.content if attached.type in _SEEN_BY_MODEL else None
+    return "\n".join(rows.strings(rendered or [attached.prompt, attached.snippet, content]))
+
+
+def read(turn: int, attached: Attachment, rendered: object) -> list[en.Entry]:
+    if attached.plugin == PLUGIN or attached.type in _HOOKS:
+        return _from_hook_or_plugin(turn, attached, rendered)
+    if attached.type == "nested_memory":
+        return _rules(turn, attached, rendered)
+    if attached.type == "file":
+        return _mentioned_file(turn, attached, rendered)
+    return []
+
+
+def unwrapped(rendered: object) -> str:
+    return _WRAPPING.sub("", "\n".join(rows.strings(rendered))).strip()
+
+
+def _from_hook_or_plugin(turn: int, attached: Attachment, rendered: object) -> list[en.Entry]:
+    texts = list(rows.strings(attached.content or attached.held_content))
+    if not texts:
+        text = field(attached.blocking_error, "blockingError") or unwrapped(rendered)
+        texts = [text[max(0, text.find(MARK, 0, 100)) :]]  # a rendering starts with the hook's name
+    found: list[en.Entry] = []
+    for text in filter(None, texts):
+        if text.startswith(MARK):
+            found += user_rows.ours(turn, text)
+        elif attached.type in _HOOKS:
+            found.append(en.HookFeedback(turn, text.strip()))
+    return found
+
+
+def _rules(turn: int, attached: Attachment, rendered: object) -> list[en.Entry]:
+    path, text = field(attached.content, "path"), field(attached.content, "content")
+    if not path and (found := _RULES.match(unwrapped(rendered))):
+        path, text = found.groups()
+    return [en.Instructions(turn, "rules", path, text.strip())] if path else []
+
+
+def _mentioned_file(turn: int, attached: Attachment, rendered: object) -> list[en.Entry]:
+    path, text = attached.filename, field(attached.content, "file", "content")
+    if not path and (found := _MENTION.search(unwrapped(rendered))):
+        path, text = rows.decode(f'"{found[1]}"'.encode(errors="replace"), rows.ANY), _LINE_NUMBER.sub("", found[2])
+    media: tuple[en.Media, ...] = ()
+    if data := field(attached.content, "file", "base64"):
+        media = (en.Media(field(attached.content, "file", "type") or "application/pdf", data),)
+    return [en.MentionedFile(turn, path, text.rstrip(), media)] if isinstance(path, str) else []

@@ -1,1 +1,0 @@
-"""The gauge, the ledger, topics and the policy's decisions. No I/O and no clock."""

@@ -1,0 +1,65 @@
+"""What the user is shown: the gauge, the open offer, one-line notices, and the session's line in `ctx status`."""
+
+from wrapclaude.core.state import State
+from wrapclaude.model.actions import Notice, Offer, Outputs, ShowGauge
+from wrapclaude.model.effects import PrintWarning, Publish
+from wrapclaude.model.status import Status
+from wrapclaude.text.shorten import one_line
+
+_ROUTINE = ("yellow", "orange", "handed_off")
+
+
+class Display:
+    """Remembers what is showing, so that only changes are sent."""
+
+    def __init__(self) -> None:
+        self._gauge = ShowGauge("", "")
+        self._offer = Offer()
+        self._status = Status()
+
+    def refresh(self, state: State) -> Outputs:
+        changes: Outputs = []
+        if (status := _status(state)) != self._status:
+            self._status = status
+            changes.append(Publish(status))
+        if state.can.headless:
+            return changes
+        if (gauge := ShowGauge(state.meter.line(), status.level)) != self._gauge:
+            self._gauge = gauge
+            changes.append(gauge)
+        if (offer := state.open_offer or Offer()) != self._offer:
+            self._offer = offer
+            changes.append(offer)
+        return changes
+
+
+def deliver(notice: Notice, state: State) -> Outputs:
+    """Once in a window. With nobody watching, stdout is claude's alone, and only trouble goes to stderr."""
+    if notice.text in state.window.notices_given:
+        return []
+    state.window.notices_given.add(notice.text)
+    line = one_line(notice.text, 400)
+    if not state.can.headless:
+        return [Notice(notice.kind, line)]
+    return [] if notice.kind in _ROUTINE else [PrintWarning(line)]
+
+
+def _status(state: State) -> Status:
+    gauge, scale, place = state.window.gauge, state.capacity.scale, state.history.place
+    status = Status(
+        session=state.session.id,
+        project=state.session.project,
+        branch=place.branch if place else "",
+        link=state.can.link,
+        tokens=gauge.tokens,
+        tokens_per_step=round(gauge.growth),
+        handoffs=state.handoffs,
+        subagents=state.activity.agents,
+        state=state.activity.state,
+    )
+    if scale:
+        status.model, status.usable = state.capacity.limits.model, scale.usable
+        status.level = scale.level(status.tokens)
+        status.percent = round(scale.percent(status.tokens), 1)
+        status.steps_to_red = scale.steps_to_red(status.tokens, gauge.growth)
+    return status

@@ -1,0 +1,146 @@
+"""How many tokens the next request would have."""
+
+import copy
+from collections import Counter, deque
+
+from wrapclaude.model.readings import ATTACHMENTS, REPLIES, Emptied, Entered, Reading, RequestSent, Usage
+
+IMAGE_TOKENS = 1500
+# What a session starts from, before its own usage calibrates it: tokens a piece, trusted as if seen on so many.
+_FIRST_RATIO, _FIRST_PIECES = 0.8, 300
+_FRAMING_PIECES = 30  # the wrapping of each message or result
+_MEMORY = 0.9  # how much of the calibration is kept at each step
+
+_LETTERS = bytes(range(65, 91)) + bytes(range(97, 123))
+_DIGITS, _SPACES = b"0123456789", b" \t\r\n"
+_NOT_MARKS = _LETTERS + _DIGITS + _SPACES + bytes(range(0x80, 0xC0))  # the last are UTF-8's continuation bytes
+_RUNS = [
+    (bytes(ord("x") if byte in members else ord(" ") for byte in range(256)), b"x" * longest)
+    for members, longest in ((_LETTERS, 6), (_DIGITS, 3), (_SPACES, 0))
+]
+
+
+def pieces(text: str) -> int:
+    """Count runs of up to 6 letters, of up to 3 digits, of white space, and single marks, without a Python loop."""
+    data = text.encode(errors="replace")
+    count = len(data.translate(None, _NOT_MARKS))
+    for table, full_run in _RUNS:
+        marked = b" " + data.translate(table)
+        count += marked.count(b" x")
+        if full_run:
+            count += marked.replace(b" x", b" ").count(full_run)
+    return count
+
+
+class Gauge:
+    """The last reported usage, output included, plus an estimate of what has entered since that request left."""
+
+    def __init__(self) -> None:
+        self.baseline = 0  # what an empty conversation weighs
+        self.accepted = 0  # the size of the last request that was answered
+        self.steps = 0  # replies in this window
+        self.filled_by: Counter[str] = Counter()
+        self.pending = 0  # tokens that the link knows of, and will give readings for later
+        self._input = self._output = self._grown = 0
+        self._in_request = self._since_request = self._in_reply = 0.0  # pieces
+        self._awaiting_usage = False
+        self._conversation_sent = 0
+        self._from_empty = True
+        self._seen_tokens, self._seen_pieces = _FIRST_RATIO * _FIRST_PIECES, float(_FIRST_PIECES)
+        self._growth: deque[int] = deque(maxlen=10)
+
+    @property
+    def tokens(self) -> int:
+        return self._reported() + self.unread
+
+    @property
+    def unread(self) -> int:
+        """Tokens that have entered since the model last replied."""
+        return round((self._in_request + self._since_request) * self._ratio) + self.pending
+
+    @property
+    def growth(self) -> float:
+        """Tokens a step, of late."""
+        return sum(self._growth) / len(self._growth) if self._growth else 0
+
+    @property
+    def largest_step(self) -> int:
+        return max(*self._growth, self._output, 0)
+
+    def estimate(self, text: str, images: int = 0) -> int:
+        return round((pieces(text) + _FRAMING_PIECES) * self._ratio) + images * IMAGE_TOKENS
+
+    def emptied(self) -> "Gauge":
+        """The gauge of the next window, which keeps only the baseline and what has been learnt about estimates."""
+        following = copy.copy(self)
+        following.restart()
+        return following
+
+    def restart(self, tokens: int | None = None) -> None:
+        """Count afresh: from an empty context, or from one that is known to hold `tokens`."""
+        self._from_empty = tokens is None
+        self._input, self._output = self.baseline if tokens is None else tokens, 0
+        self._in_request = self._since_request = self._in_reply = self.steps = self.pending = 0
+        self.filled_by = Counter()
+
+    def add(self, reading: Reading) -> None:
+        match reading:
+            case Entered():
+                self._enter(reading)
+            case RequestSent():
+                # Tools run while the reply streams, so results can enter before its usage comes.
+                self._input, self._output = self._reported(), 0
+                self._in_request += self._since_request
+                self._since_request = self._in_reply = 0
+                self._awaiting_usage, self._conversation_sent = True, self.filled_by.total()
+            case Usage():
+                self._report(reading)
+            case Emptied():
+                self.restart()
+
+    def _enter(self, entered: Entered) -> None:
+        weight = pieces(entered.text) + entered.images * IMAGE_TOKENS / self._ratio
+        if entered.kind == REPLIES:
+            self._in_reply += weight
+        else:
+            weight += _FRAMING_PIECES
+            self._since_request += weight
+        # What Claude Code attaches to a window's first request, such as CLAUDE.md, is part of the baseline.
+        is_baseline = entered.kind == ATTACHMENTS and self._from_empty and not self.steps
+        if not is_baseline:
+            self.filled_by[entered.kind] += round(weight * self._ratio)
+
+    @property
+    def _ratio(self) -> float:
+        return self._seen_tokens / self._seen_pieces
+
+    @property
+    def _written(self) -> int:
+        """An estimate of the latest reply."""
+        return round(self._in_reply * self._ratio)
+
+    def _reported(self) -> int:
+        # The output is estimated while it is not known, or where an old transcript has a placeholder for it.
+        output = self._output if self._output > self._written / 3 else self._written
+        return (self._input or self.baseline) + output
+
+    def _report(self, usage: Usage) -> None:
+        """A reply may report more than once, and its output only the second time."""
+        if self._awaiting_usage:
+            self._awaiting_usage = False
+            self._calibrate(usage.input)
+            self._growth.append(0)
+            self.steps += 1
+            self._in_request = 0
+        self._input, self._output, self.accepted = usage.input, usage.output, usage.input
+        if self._growth:
+            self._growth[-1] = max(0, self._grown + (usage.output or self._written))
+
+    def _calibrate(self, accepted: int) -> None:
+        self._grown = accepted - self._input if self.steps else 0
+        # Context also moves for reasons that no row shows, and those steps teach nothing.
+        if self.steps and 0.3 * self._in_request < self._grown < 2.5 * self._in_request:
+            self._seen_tokens = self._seen_tokens * _MEMORY + self._grown
+            self._seen_pieces = self._seen_pieces * _MEMORY + self._in_request
+        elif not self.steps and self._from_empty:
+            self.baseline = max(0, accepted - self._conversation_sent)

@@ -1,0 +1,99 @@
+"""/handoff and /ctx, which also answer the offer that is open. None of it calls the model."""
+
+from collections.abc import Callable
+
+from wrapclaude.core.job import Job
+from wrapclaude.core.state import State
+from wrapclaude.model.actions import CommandOutput, Outputs
+from wrapclaude.model.effects import Log, Remember, SaveArchive
+from wrapclaude.model.events import Command
+from wrapclaude.model.marker import MARK
+from wrapclaude.text.quote import users
+
+_PAUSES = {"snoozed": "snoozed", "failed": "off for this window, since one failed"}
+
+
+def command(state: State, event: Command) -> Outputs:
+    choice = event.argument.strip().lower()
+    log = Log("command", {"name": event.name, "choice": choice if choice in _CHOICES else ""})
+    if event.name == "handoff":
+        return [log, *_hand_off_with_goal(state, event.argument.strip())]
+    if not choice:
+        return [log, CommandOutput(_report(state))]
+    if choice not in _CHOICES:
+        return [log, CommandOutput(f"/ctx takes nothing, or one of: {', '.join(_CHOICES)}.")]
+    answers, carry_out = _CHOICES[choice]
+    if answers and not (state.open_offer and state.open_offer.kind == answers):
+        return [log, CommandOutput("That offer is not open.")]
+    return [log, *carry_out(state)]
+
+
+def _report(state: State) -> str:
+    strategy = _PAUSES.get(state.window.paused, state.policy.strategy)
+    handoffs = f"Handoffs so far: {state.handoffs} ({strategy}, through the {state.can.link} link)."
+    return "\n".join([*state.meter.report(), handoffs, state.notes.cost()])
+
+
+def _hand_off_with_goal(state: State, goal: str) -> Outputs:
+    if not goal:
+        return _hand_off(state, Job("asked"))
+    prompt = f"{MARK} {state.wording.goal.format(goal=users(goal))}"
+    return [Remember("words", goal), *_hand_off(state, Job("asked", prompt))]
+
+
+def _hand_off(state: State, job: Job) -> Outputs:
+    if state.handoff.is_past_return:
+        return [CommandOutput("A handoff is already under way.")]
+    state.window.plan.withdraw()
+    outputs = state.handoff.request(job, state.situation())
+    if state.turn_running:
+        outputs.append(CommandOutput("Handing off after this step."))
+    return outputs
+
+
+def _snooze(state: State) -> Outputs:
+    done = "No handoff in this window. Claude Code compacts it when it is full. Undo: /ctx unsnooze"
+    return [CommandOutput(done), *state.handoff.snooze(state.window)]
+
+
+def _unsnooze(state: State) -> Outputs:
+    state.window.paused = ""
+    return [CommandOutput("Handoffs are on again.")]
+
+
+def _fork(state: State) -> Outputs:
+    prompt = state.conversation.fork.take(state.history)
+    if not prompt:
+        return [CommandOutput("That request is no longer in the conversation.")]
+    return _hand_off(state, Job("fork", fork_at=prompt.id))
+
+
+def _continue(state: State) -> Outputs:
+    if prompt := state.conversation.fork.take(state.history):
+        state.history.set_aside_before = prompt.turn
+    return [CommandOutput("Continuing here. The earlier topic is the first to be cut from a summary.")]
+
+
+def _dismiss(state: State) -> Outputs:
+    state.conversation.fork.dismiss()
+    return []
+
+
+def _stay(state: State) -> Outputs:
+    state.window.plan.withdraw()
+    return [CommandOutput("Staying here. The plan is saved.")]
+
+
+# Each argument of /ctx: the offer that must be open for it, if any, and what it does.
+_CHOICES: dict[str, tuple[str, Callable[[State], Outputs]]] = {
+    "summary": ("", lambda state: [SaveArchive("preview")]),
+    "snooze": ("", _snooze),
+    "unsnooze": ("", _unsnooze),
+    "handoff": ("", lambda state: _hand_off(state, Job("asked"))),
+    "compact": ("", lambda state: _hand_off(state, Job("asked", in_place=True))),
+    "fork": ("fork", _fork),
+    "continue": ("fork", _continue),
+    "dismiss": ("fork", _dismiss),
+    "plan": ("plan", lambda state: _hand_off(state, state.window.plan.start())),
+    "stay": ("plan", _stay),
+}

@@ -1,0 +1,317 @@
+"""A handoff's state, which only this file changes. docs/architecture.md has the table of transitions in words."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wrapclaude.core.job import Job, choose
+from wrapclaude.core.window import Window
+from wrapclaude.model import actions as a
+from wrapclaude.model.actions import Outputs
+from wrapclaude.model.effects import SaveArchive
+from wrapclaude.model.events import Abilities, TurnOutcome
+from wrapclaude.model.policy import Strategy
+
+_MOST_ATTEMPTS = 2  # with no reply from the model between them
+_HANDING_OFF = "wrapclaude is handing off."
+_RUNNING_A_SKILL = "wrapclaude is running a threshold hook."
+_ASKING = "The context is nearly full. Hand off now? Answer with /ctx handoff, or /ctx snooze."
+
+
+class Working(Struct, frozen=True):
+    """Nothing is wanted."""
+
+    job: None = None
+
+
+class Waiting(Struct, frozen=True):
+    """The job waits for the end of a tool batch or of the turn."""
+
+    job: Job
+
+
+class Compacting(Struct, frozen=True):
+    """Claude Code has been made to compact before its next request, and the turn goes on."""
+
+    job: Job
+
+
+class Saving(Struct, frozen=True):
+    """The archive is being written. `then` is what that is needed for."""
+
+    job: Job
+    then: Literal["stop", "compact", "restart"]
+
+
+class Stopping(Struct, frozen=True):
+    """The turn has been told to end."""
+
+    job: Job
+
+
+class Asking(Struct, frozen=True):
+    """The turn is over, and the user is to choose."""
+
+    job: Job
+
+
+class Freeing(Struct, frozen=True):
+    """The link is starting a new session, or compacting between turns."""
+
+    job: Job
+    way: Literal["compact", "restart"]
+
+
+State = Working | Waiting | Compacting | Saving | Stopping | Asking | Freeing
+
+# What may follow each state, besides itself and Working. Freeing follows only Saving: nothing is shed unsaved.
+TRANSITIONS: dict[type[State], set[type[State]]] = {
+    Working: {Waiting, Compacting, Saving, Asking},
+    Waiting: {Compacting, Saving, Stopping, Asking},
+    Compacting: {Waiting, Saving, Stopping, Asking},
+    Saving: {Waiting, Stopping, Asking, Freeing},
+    Stopping: {Saving, Asking},
+    Asking: {Waiting, Compacting, Saving, Stopping},
+    Freeing: {Waiting, Stopping},
+}
+
+
+class Situation(NamedTuple):
+    """How the rest of the session stands at an event."""
+
+    window: Window
+    can: Abilities
+    turn_running: bool
+    at_red: bool
+    can_wait: bool  # one more request would fit
+
+
+class Handoff:
+    """Frees the context at a safe moment, once it is saved, and sees that work which it stopped goes on."""
+
+    def __init__(self, strategy: Strategy, resume: str, after_skill: str) -> None:
+        self.state: State = Working()
+        self.attempts = 0  # contexts freed since the model last replied
+        self._strategy, self._resume, self._after_skill = strategy, resume, after_skill
+
+    def is_willing(self, window: Window) -> bool:
+        return self._strategy != "off" and not window.paused and self.attempts < _MOST_ATTEMPTS
+
+    @property
+    def is_past_return(self) -> bool:
+        """Whether the turn is over and the context is on its way to being freed."""
+        return isinstance(self.state, Freeing) or (isinstance(self.state, Saving) and self.state.then != "stop")
+
+    @property
+    def in_progress(self) -> bool:
+        return isinstance(self.state, Saving | Stopping | Freeing)
+
+    @property
+    def is_restarting(self) -> bool:
+        return isinstance(self.state, Freeing) and self.state.way == "restart"
+
+    @property
+    def continuation(self) -> str:
+        """What the model is to be prompted with afterwards: nothing, if its work was finished."""
+        return self._continuation(self.state.job)
+
+    # What the model does
+
+    def replied(self) -> None:
+        self.attempts = 0
+
+    def batch_ended(self, now: Situation) -> Outputs:
+        if self.is_past_return or isinstance(self.state, Stopping):  # another turn has slipped in
+            self._amend(interrupted=True)
+            return [a.StopTurn(_HANDING_OFF, self._resume)]
+        if isinstance(self.state, Saving):  # a second report of the batch that is being stopped
+            return []
+        job = self._job_due(now)
+        if not job:
+            return self._move(Working())
+        if job.reason == "skill":
+            return self._stop(job, _RUNNING_A_SKILL)
+        return self._free_mid_turn(replace(job, interrupted=False), now)
+
+    def turn_ended(self, outcome: TurnOutcome, now: Situation) -> Outputs:
+        if outcome == "aborted":
+            self._amend(interrupted=False, skills=())
+        if self.is_past_return:
+            return []
+        job = self.state.job
+        if outcome == "too_long" and self.is_willing(now.window):
+            if not job or job.is_automatic or job.reason == "skill":
+                job = Job("rescue", skills=job.skills if job else ())
+            return self._free(replace(job, interrupted=True), now)
+        due = job if isinstance(self.state, Stopping) else self._job_due(now)
+        if due and due.reason != "skill":
+            return self._free(due, now)
+        return self._go_on(job)
+
+    # What the user does
+
+    def request(self, job: Job, now: Situation) -> Outputs:
+        earlier = self.state.job
+        if earlier and job.reason == "skill":
+            self._amend(skills=earlier.skills + job.skills)
+            return []
+        if self.is_past_return:
+            return []
+        if earlier:
+            job = replace(job, skills=earlier.skills, interrupted=earlier.interrupted)
+        if isinstance(self.state, Saving | Stopping):
+            return self._move(replace(self.state, job=job))
+        if now.turn_running or job.reason == "skill":
+            return self._move(Waiting(job))
+        return self._free(job, now)
+
+    def snooze(self, window: Window) -> Outputs:
+        window.paused = "snoozed"
+        return self._go_on(self.state.job) if isinstance(self.state, Asking) else []
+
+    def user_took_over(self, window: Window) -> None:
+        """They pressed Esc or sent a prompt, so what happens next is theirs to say."""
+        self._amend(interrupted=False)
+        job = self.state.job
+        if isinstance(self.state, Asking):
+            window.paused = "snoozed"
+            self._move(Working())
+        elif job and job.reason == "plan" and self.is_past_return:
+            self._amend(prompt="")
+        elif job and job.reason == "plan":
+            self._move(Working())
+
+    # How the steps of a handoff come out
+
+    def saved(self, can: Abilities) -> Outputs:
+        match self.state:
+            case Saving(job, "stop"):
+                asks = choose(replace(job, interrupted=True), self._strategy, can) == "ask"
+                return self._stop(job, _ASKING if asks else _HANDING_OFF)
+            case Saving(job, "compact"):
+                return self._move(Freeing(job, "compact"), a.Compact())
+        return []
+
+    def seed_built(self, restart: a.Restart) -> Outputs:
+        """A seed is built only from a saved archive. A second one brings the first up to date."""
+        match self.state:
+            case Saving(job, "restart") | Freeing(job, "restart"):
+                return self._move(Freeing(job, "restart"), restart)
+        return []
+
+    def restart_instead(self, now: Situation) -> Outputs:
+        """Claude Code is about to compact. No tool is running, so this is as good as the end of a batch."""
+        is_free = isinstance(self.state, Working)
+        if not (is_free and self._strategy == "restart" and now.can.restart and self.is_willing(now.window)):
+            return []
+        return self._move(Saving(Job("rescue", interrupted=True), "restart"), SaveArchive("restart"))
+
+    def compacted(self, with_our_summary: bool, can: Abilities) -> Outputs:
+        """A compaction has been answered, whoever began it."""
+        self.attempts += with_our_summary
+        match self.state:
+            case Compacting(job) if job.skills:
+                return self._move(Waiting(Job("skill", skills=job.skills)))
+            case Compacting():
+                return self._move(Working())
+            case Freeing(job, "compact") if can.headless:
+                # Print mode exits once its queue is empty, so the continuation cannot wait for the compaction's end.
+                return self._go_on(job)
+        return []
+
+    def freed(self, took: bool, now: Situation) -> Outputs:
+        if not isinstance(self.state, Freeing):
+            return []
+        job, way = self.state.job, self.state.way
+        if took:
+            self.attempts += way == "restart"
+            return self._go_on(job)
+        if now.turn_running:  # a message began a turn first, so it is tried again when that turn allows
+            return self._move(Waiting(job.unless_refused()))
+        if way == "restart" and job.reason != "fork" and now.can.compact:
+            return self._move(Freeing(job, "compact"), a.Compact())
+        notice = a.Notice("not_freed", "Claude Code would not free its context, so this session goes on as it is.")
+        return [notice, *self.give_up(now)]
+
+    def give_up(self, now: Situation) -> Outputs:
+        """No handoff in this window. The work goes on, if it is we who stopped it."""
+        now.window.paused = "failed"
+        job = self.state.job
+        if not job:
+            return []
+        left = Job("skill", skills=job.skills, interrupted=job.unless_refused().interrupted)
+        if not now.turn_running:
+            return self._submit(*left.skills, self._continuation(left))
+        if left.interrupted:  # the turn is ending, and is carried on when it has
+            return self._move(Stopping(left))
+        return self._move(Waiting(left) if left.skills else Working())
+
+    # The decisions
+
+    def _job_due(self, now: Situation) -> Job | None:
+        """What was asked for, or else what the gauge calls for. A skill goes first if there is room for it."""
+        job = self.state.job
+        if job and not job.is_automatic and job.reason != "skill":
+            return job
+        skills, interrupted = (job.skills, job.interrupted) if job else ((), False)
+        red = now.at_red and self.is_willing(now.window) and not self.attempts
+        if red and not (skills and now.can_wait):
+            return Job("red", skills=skills, interrupted=interrupted)
+        return Job("skill", skills=skills, interrupted=interrupted) if skills else None
+
+    def _free_mid_turn(self, job: Job, now: Situation) -> Outputs:
+        remedy = choose(replace(job, interrupted=True), self._strategy, now.can)
+        if not remedy:
+            return self._move(Working(), *self._hindrance(job, now.can))
+        already_tried = isinstance(self.state, Compacting)
+        if remedy == "compact" and now.can.compact_mid_turn and not already_tried and not job.prompt:
+            return self._move(Compacting(job), a.CompactMidTurn(now.window.gauge.tokens))
+        if now.can.queued and now.can_wait:
+            return self._move(Waiting(job))  # the message goes in with the next request, so stop after that one
+        return self._move(Saving(job, "stop"), SaveArchive("handoff"))
+
+    def _free(self, job: Job, now: Situation) -> Outputs:
+        """Between turns."""
+        match choose(job, self._strategy, now.can):
+            case "ask":
+                return self._move(Asking(job))
+            case "restart":
+                return self._move(Saving(job, "restart"), SaveArchive("restart"))
+            case "compact":
+                return self._move(Saving(job, "compact"), SaveArchive("handoff"))
+        return [*self._hindrance(job, now.can), *self._go_on(job.unless_refused())]
+
+    def _hindrance(self, job: Job, can: Abilities) -> list[a.Action]:
+        is_as_planned = can.headless or not can.hindrance or self._strategy == "compact"
+        if job.reason == "red" and is_as_planned:
+            return []
+        why = can.hindrance or "only Claude Code's own /compact compacts through hooks"
+        return [a.Notice("hindered", f"No handoff now, since {why}. If Claude Code compacts, our summary is added.")]
+
+    def _stop(self, job: Job, reason: str) -> Outputs:
+        return self._move(Stopping(replace(job, interrupted=True)), a.StopTurn(reason, self._resume))
+
+    def _go_on(self, job: Job | None) -> Outputs:
+        if job and job.reason == "skill" and job.skills and job.interrupted:
+            return self._submit(*job.skills, self._after_skill)
+        return self._submit(*(job.skills if job else ()), self._continuation(job))
+
+    def _continuation(self, job: Job | None) -> str:
+        if job and job.prompt:
+            return job.prompt
+        return self._resume if job and job.interrupted else ""
+
+    def _submit(self, *prompts: str) -> Outputs:
+        return self._move(Working(), *(a.Submit(prompt) for prompt in prompts if prompt))
+
+    def _amend(self, **changes: object) -> None:
+        if self.state.job:
+            self.state = replace(self.state, job=replace(self.state.job, **changes))
+
+    def _move(self, state: State, *outputs: a.Action | SaveArchive) -> Outputs:
+        old, new = type(self.state), type(state)
+        if new not in (old, Working, *TRANSITIONS[old]):
+            raise RuntimeError(f"a handoff cannot go from {old.__name__} to {new.__name__}")
+        self.state = state
+        return list(outputs)

@@ -1,0 +1,126 @@
+"""The gauge read against the policy's scale: what fits, and how to say it."""
+
+import math
+from typing import NamedTuple
+
+from wrapclaude.core.gauge import Gauge
+from wrapclaude.core.scale import CHARS_PER_TOKEN, Scale
+from wrapclaude.model.events import Limits
+from wrapclaude.model.policy import Policy
+from wrapclaude.model.readings import BASELINE
+from wrapclaude.text.numbers import bar, thousands
+from wrapclaude.text.shorten import one_line
+
+_LONG_REPLY = 0.12  # of red
+_DENSEST = 1.5  # tokens a character
+_MOST_RESERVE = 33_000  # kept free below a window that was learnt from a refusal, for a reply and a summary
+
+
+class Capacity:
+    """How much the context can hold: what Claude Code declared, or less if the API has refused less."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self.limits = Limits(0, 0, "")
+        self.scale: Scale | None = None  # None until Claude Code has said how large the window is
+        self._learnt: dict[str, int] = {}  # windows, by model
+
+    @property
+    def window(self) -> int:
+        return self._learnt.get(self.limits.model, self.limits.window)
+
+    def declare(self, limits: Limits) -> None:
+        self.limits, usable = limits, limits.usable
+        if learnt := self._learnt.get(limits.model):
+            usable = min(usable, learnt - min(_MOST_RESERVE, learnt // 6))
+        self.scale = Scale(self.policy, usable, limits.model)
+
+    def learn(self, window: int) -> bool:
+        """Whether this is news."""
+        if not 0 < window < self.window:
+            return False
+        self._learnt[self.limits.model] = window
+        self.declare(self.limits)
+        return True
+
+
+class Meter(NamedTuple):
+    """A reading of one window's gauge against the capacity. It has no state of its own."""
+
+    capacity: Capacity
+    gauge: Gauge
+
+    @property
+    def scale(self) -> Scale | None:
+        return self.capacity.scale
+
+    @property
+    def at_red(self) -> bool:
+        return self.scale is not None and self.gauge.tokens >= self.scale.red
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether one more request can go out before Claude Code would step in."""
+        return self.scale is None or self.gauge.tokens < self.scale.usable
+
+    @property
+    def crowded(self) -> bool:
+        """Whether an empty session is so near red that a handoff would free nothing."""
+        return self.scale is not None and not self.scale.leaves_room(self.gauge.baseline)
+
+    @property
+    def falls_short(self) -> bool:
+        """Whether running out of room here would show the window to be smaller than was declared."""
+        return self.scale is not None and self.gauge.accepted > 0 and self.gauge.tokens < 0.85 * self.scale.usable
+
+    def steps_short_of_red(self) -> int:
+        """How many more steps, each as large as any of late, surely leave the context below red."""
+        room = self.scale.red - self.gauge.tokens if self.scale else 1 << 30
+        if self.scale and room <= _LONG_REPLY * self.scale.red:
+            return 0
+        return math.ceil(room / max(1, self.gauge.largest_step)) - 1
+
+    def safe_chars(self) -> int:
+        """So many characters are sure to fit, and need not be weighed first."""
+        if not self.scale:
+            return 20_000
+        return int(self.scale.room(self.gauge.tokens, 0, 0, ceiling=0) / _DENSEST)
+
+    def summary_chars(self) -> int:
+        return self.scale.summary_chars(self.gauge.baseline) if self.scale else self.capacity.policy.summary_chars
+
+    def carried_chars(self, sample: str) -> int:
+        """How much of a text like this can go whole into the next window. A little over, for the stand-ins."""
+        if not self.scale:
+            return 0
+        density = len(sample) / self.gauge.estimate(sample) if len(sample) > 1000 else CHARS_PER_TOKEN
+        return int(1.15 * self.scale.carried_tokens(self.gauge.baseline) * density)
+
+    def line(self) -> str:
+        tokens = self.gauge.tokens
+        if not self.scale:
+            return f"context {thousands(tokens)}"
+        if not tokens:
+            return f"context {bar(0)} up to {thousands(self.scale.usable)}"
+        percent = self.scale.percent(tokens)
+        return f"context {bar(percent)} {int(percent)}% of {thousands(self.scale.usable)}"
+
+    def baseline_parts(self) -> str:
+        return _largest(self.capacity.limits.baseline or {BASELINE: self.gauge.baseline})
+
+    def report(self) -> list[str]:
+        gauge, scale = self.gauge, self.scale
+        lines = [f"{self.line()} ({gauge.tokens:,} tokens)"]
+        if scale:
+            yellow, orange, red = map(thousands, (scale.yellow, scale.orange, scale.red))
+            lines.append(f"Yellow at {yellow}, orange at {orange}, red at {red}.")
+            if (steps := scale.steps_to_red(gauge.tokens, gauge.growth)) is not None:
+                lines.append(f"About {steps:,} steps left before red, at {thousands(gauge.growth)} a step.")
+        earlier = gauge.tokens - gauge.baseline - gauge.filled_by.total()
+        parts = {BASELINE: gauge.baseline, **gauge.filled_by, "earlier turns": earlier}
+        return [*lines, f"Filled by: {_largest(parts)}."]
+
+
+def _largest(parts: dict[str, int]) -> str:
+    ranked = sorted(parts.items(), key=lambda part: -part[1])[:6]
+    return ", ".join(f"{one_line(name, 60)} {thousands(tokens)}" for name, tokens in ranked if tokens >= 100)

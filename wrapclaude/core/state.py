@@ -1,0 +1,126 @@
+"""All that a Session knows, grouped by how long it lasts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from wrapclaude.core.fork import ForkOffer
+from wrapclaude.core.gauge import Gauge
+from wrapclaude.core.handoff import Asking, Handoff, Situation
+from wrapclaude.core.meter import Capacity, Meter
+from wrapclaude.core.note import Notes
+from wrapclaude.core.plan import PlanAndContinue
+from wrapclaude.core.window import Window
+from wrapclaude.model.actions import Notice, Offer, Outputs, Tell
+from wrapclaude.model.effects import Log
+from wrapclaude.model.entries import Seed
+from wrapclaude.model.events import Abilities, Activity, Checkout, Fault, SessionStarted
+from wrapclaude.model.history import History
+from wrapclaude.model.marker import MARK
+from wrapclaude.model.policy import Policy
+from wrapclaude.model.wording import Wording
+from wrapclaude.text.shorten import one_line
+
+Part = Literal["warnings and hooks", "the note", "plan-and-continue", "the fork offer", "the gauge's display"]
+
+_RED_OFFER = Offer(
+    "red",
+    "The context is nearly full. Hand off now?",
+    [("Hand off to new session", "handoff"), ("Compact in place", "compact"), ("Not now", "snooze")],
+)
+
+
+@dataclass
+class Conversation:
+    """All that outlives a handoff, and ends when the user clears the conversation or resumes another."""
+
+    handoff: Handoff
+    history: History = field(default_factory=History)
+    fork: ForkOffer = field(default_factory=ForkOffer)
+    for_model: list[Tell] = field(default_factory=list)  # given at its next step
+    note_asked: bool = False
+    task_list: str = ""  # the id under which Claude Code keeps the chain's tasks
+    archive: str = ""  # the latest
+    checkout: Checkout | None = None  # as git last gave it
+    seed: Seed | None = None  # of the new session that was last asked for
+
+
+class State:
+    """What lasts for the whole launch, with the conversation and the window of the moment."""
+
+    def __init__(self, policy: Policy, wording: Wording) -> None:
+        self.policy, self.wording = policy, wording
+        self.capacity = Capacity(policy)
+        self.notes = Notes(policy, wording)
+        self.handoffs = 0
+        self._broken: set[Part] = set()
+
+        self.can = Abilities()
+        self.session = SessionStarted("", "", "", "new")
+        self.activity = Activity("idle", 0)
+        self.turn_running = False
+        self.reading_past = False  # the gauge is still going through a resumed session's earlier sizes
+
+        self.window = Window(Gauge(), PlanAndContinue(policy, wording))
+        self.new_conversation()
+
+    def new_window(self) -> None:
+        self.window = Window(self.window.gauge.emptied(), PlanAndContinue(self.policy, self.wording))
+
+    def new_conversation(self) -> None:
+        resume, after_skill = f"{MARK} {self.policy.wording['resume']}", f"{MARK} {self.wording.after_skill}"
+        self.conversation = Conversation(Handoff(self.policy.strategy, resume, after_skill))
+
+    @property
+    def handoff(self) -> Handoff:
+        return self.conversation.handoff
+
+    @property
+    def history(self) -> History:
+        return self.conversation.history
+
+    @property
+    def meter(self) -> Meter:
+        return Meter(self.capacity, self.window.gauge)
+
+    @property
+    def may_hand_off(self) -> bool:
+        return self.handoff.is_willing(self.window) and not self.meter.crowded
+
+    @property
+    def offers_forks(self) -> bool:
+        return self.policy.fork_offer and not self.can.headless
+
+    @property
+    def open_offer(self) -> Offer | None:
+        if isinstance(self.handoff.state, Asking):
+            return _RED_OFFER
+        return self.window.plan.offer or self.conversation.fork.offer
+
+    @property
+    def archive_name(self) -> str:
+        """The latest archive, as the user would look for it."""
+        archive, project = self.conversation.archive, self.session.project
+        is_inside = archive.startswith((f"{project}/", f"{project}\\"))
+        return archive[len(project) + 1 :] if is_inside else archive
+
+    def situation(self) -> Situation:
+        meter = self.meter
+        at_red = meter.at_red and not meter.crowded and not self.reading_past
+        return Situation(self.window, self.can, self.turn_running, at_red, meter.can_wait)
+
+    def optional(self, part: Part, work: Callable[[], Outputs | None]) -> Outputs:
+        """Do the work of a part that a handoff can do without. A fault turns off that part alone."""
+        if part in self._broken:
+            return []
+        try:
+            return work() or []
+        except Exception as error:
+            self._broken.add(part)
+            return reported(Fault.of(error), f"turned off {part}")
+
+
+def reported(fault: Fault, outcome: str = "stopped a step of ours") -> Outputs:
+    what = one_line(f"{fault.kind}: {fault.message}", 100)
+    notice = Notice("fault", f"A fault ({what}) {outcome}. The session goes on.")
+    return [Log("fault", {"error": fault.kind, "at": fault.place}), notice]

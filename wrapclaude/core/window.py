@@ -1,0 +1,20 @@
+"""What lasts for one context window."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from wrapclaude.core.gauge import Gauge
+from wrapclaude.core.plan import PlanAndContinue
+from wrapclaude.core.scale import Passed
+
+
+@dataclass
+class Window:
+    """All that ends when the context is freed. It is replaced whole, so nothing can be left over by mistake."""
+
+    gauge: Gauge
+    plan: PlanAndContinue
+    passed: Passed = field(default_factory=Passed)
+    notices_given: set[str] = field(default_factory=set)
+    note_asked: bool = False
+    paused: Literal["", "snoozed", "failed"] = ""  # why there is to be no handoff

@@ -1,1 +1,0 @@
-"""Saving a conversation and briefing its successor."""

@@ -1,0 +1,1 @@
+"""The values that the layers pass to each other."""

@@ -1,0 +1,126 @@
+"""What the core asks a link to do in Claude Code."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from wrapclaude.model.effects import Effect
+
+
+class Action(Struct):
+    pass
+
+
+Outputs = list[Action | Effect]  # what the core answers an event with
+
+
+# For the user
+
+
+class ShowGauge(Action):
+    text: str
+    level: str
+
+
+NoticeKind = Literal[
+    "yellow", "orange", "handed_off",  # routine
+    "policy", "hook", "limit", "no_room", "hindered", "not_freed", "not_saved", "saved_elsewhere", "git", "fault",
+]  # fmt: skip
+
+
+class Notice(Action):
+    """One line for the user, which the model does not see."""
+
+    kind: NoticeKind
+    text: str
+
+
+class CommandOutput(Action):
+    text: str
+
+
+class Offer(Action):
+    """A question that does not block. Each choice is a label and the argument of /ctx that makes it."""
+
+    kind: Literal["", "red", "plan", "fork"] = ""  # empty takes the last one away
+    text: str = ""
+    choices: list[tuple[str, str]] = []
+    details: dict[str, object] = {}  # for `ctx replay`
+
+
+class Wake(Action):
+    """Send TimerFired after a while. The link keeps the time, since a mod hears from us only when it calls."""
+
+    seconds: float
+
+
+# For the model
+
+
+class Tell(Action):
+    """Text for the model's next step. An `urgent` one makes a next step if the turn was about to end."""
+
+    text: str
+    urgent: bool = False
+
+
+class Brief(Action):
+    """A summary for a session that should have one and does not."""
+
+    text: str
+
+
+class Replace(Action):
+    """What enters in place of the Arriving text."""
+
+    text: str
+
+
+class AskNote(Action):
+    prompt: str
+
+
+class Submit(Action):
+    """Start a turn, with a prompt or a /skill."""
+
+    text: str
+
+
+# For a handoff
+
+
+class StopTurn(Action):
+    """End the turn at this batch. `fallback` is the prompt for a link that loses us before it hears more."""
+
+    reason: str
+    fallback: str
+
+
+class CompactMidTurn(Action):
+    """Have Claude Code compact before its next request, without ending the turn."""
+
+    tokens: int
+
+
+class Compact(Action):
+    """Have Claude Code compact now, between turns."""
+
+
+class Summarise(Action):
+    """An answer to CompactionStarting. The summary replaces Claude Code's where it can, and otherwise follows it."""
+
+    instructions: str
+    summary: str = ""
+
+
+class SkipCompaction(Action):
+    reason: str
+
+
+class Restart(Action):
+    seed: str
+    task_list: str
+
+
+class KeepTasks(Action):
+    task_list: str

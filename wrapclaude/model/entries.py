@@ -1,0 +1,223 @@
+"""What a conversation is read into. Text is kept exactly as it came: it is redacted only where it is stored.
+
+A turn is one message from the user, or one reply from the model with the results of its tools.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+
+class Entry(Struct):
+    turn: int
+
+
+class Media(Struct):
+    """An image or a PDF."""
+
+    media_type: str
+    data: str  # base64. A History lets go of it, since the transcript has it.
+
+
+# The conversation itself
+
+
+class Message(Entry, kw_only=True):
+    """Something that the model wrote or was shown. Its id is the same whether it was seen live or read from disk."""
+
+    id: str = ""
+
+
+class Prompt(Message):
+    """The user's own words. `about` is what they were answering, which is not theirs."""
+
+    text: str
+    how: Literal["prompt", "queued", "command", "shell", "answer", "refusal"] = "prompt"
+    about: str = ""
+    time: str = ""
+    media: tuple[Media, ...] = ()
+
+
+class Reply(Message):
+    text: str
+    stop_reason: str = ""  # as the API gave it, such as end_turn, tool_use or max_tokens; empty if not recorded
+
+
+CallKind = Literal["edit", "read", "shell", "ask", "agent", "other"]
+
+
+class Call(Message):
+    """A use of a tool. Its id is the one that the API knows it by."""
+
+    tool: str
+    subject: str  # the command, path or pattern
+    input: dict[str, Any]
+    kind: CallKind = "other"
+    path: str = ""  # the file that it reads or writes
+    old_text: str = ""
+    new_text: str = ""
+
+
+class Result(Message):
+    call: Call
+    text: str
+    failed: bool = False
+    media: tuple[Media, ...] = ()
+
+
+class Report(Message):
+    """What an agent, a teammate or a background job had to say."""
+
+    source: str
+    text: str
+    from_agent: bool = True
+    is_plan: bool = False  # it comes from Claude Code's planning agent
+
+
+class Instructions(Message):
+    """Text that goes on applying once it is loaded: a skill's, a command's, or a folder's rules."""
+
+    kind: Literal["skill", "command", "rules"]
+    name: str  # for rules, the file's path
+    text: str
+
+
+class HookFeedback(Message):
+    """What one of the user's own Claude Code hooks told the model."""
+
+    text: str
+
+
+class MentionedFile(Message):
+    """A file that the user named with @, as it was attached."""
+
+    path: str
+    text: str
+    media: tuple[Media, ...] = ()
+
+
+class Aside(Message):
+    """Part of the conversation that only the archive needs, such as thinking."""
+
+    label: str
+    text: str
+
+
+class Note(Entry):
+    """The working model's own account of its decisions, asked for shortly before a handoff."""
+
+    text: str
+
+
+# What was done
+
+
+class Place(Entry):
+    cwd: str
+    branch: str
+    time: str
+
+
+class Changed(Entry):
+    path: str
+    what: str
+    added: int = 0
+    removed: int = 0
+    agent: str | None = None  # the subagent that did it; empty if its id is not known
+    edits: int = 1
+
+
+class Ran(Entry):
+    """How a tool call came out. `output` is the end of a failure's."""
+
+    tool: str
+    kind: CallKind
+    subject: str
+    failed: bool
+    output: str = ""
+
+
+class Statement(Entry):
+    """A sentence in which the model says what it chose or found."""
+
+    text: str
+    strong: bool
+
+
+class Committed(Entry):
+    line: str
+
+
+class Task(Entry):
+    id: str
+    subject: str = ""  # empty in an update that leaves it as it was
+    status: str = ""
+
+
+class TaskList(Entry):
+    tasks: list[Task]
+
+
+class Plan(Entry):
+    text: str
+    path: str = ""
+    approved: bool = False
+
+
+class JobStarted(Entry):
+    id: str
+    what: str
+    agent: bool
+    output: str = ""  # the file that it writes to
+
+
+class JobEnded(Entry):
+    id: str
+
+
+# What became of the conversation
+
+
+class Seed(Entry):
+    """A new session carries on from `previous`: from all of it, or if `fork_at` names a prompt, from there on."""
+
+    previous: str
+    fork_at: str = ""
+
+
+class Compacted(Entry):
+    summary: str = ""  # Claude Code's own, if it wrote one
+
+
+class Rewound(Entry):
+    to: int  # this turn and all later ones are undone
+
+
+class Cleared(Entry):
+    pass
+
+
+class Interrupted(Entry):
+    pass
+
+
+class Refused(Entry):
+    """A request was too long. `limit` is the real window, or 0 if the error did not say."""
+
+    limit: int
+
+
+class Queued(Entry):
+    waiting: int
+
+
+class Position(Entry):
+    """Where a turn starts in a transcript, so that its exact text can be read again."""
+
+    transcript: str
+    offset: int
+
+
+def result_id(call_id: str) -> str:
+    """The id of the one entry that a call's result becomes: a Result, an agent's Report, or the user's refusal."""
+    return f"{call_id}:result"

@@ -1,0 +1,1 @@
+"""What wrapclaude keeps on disk, and what it asks of git."""

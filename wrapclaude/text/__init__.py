@@ -1,0 +1,1 @@
+"""Shortening, quoting and redacting text. No I/O."""
