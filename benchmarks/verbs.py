@@ -7,10 +7,14 @@ import sysconfig
 from pathlib import Path
 from statistics import median
 
-from sessions import world_for
+from sessions import gaps, play, world_for
 from transcripts import Transcript
 from world import WRAPCLAUDE
 
+from wrapclaude import RECALL_TOOLS
+from wrapclaude.demo.api import tool
+
+QUERIES = ("socket timeout", "the self return")
 PARSE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
 SEARCH = (
     "import pathlib\nfor path in pathlib.Path('.claude/overflow').glob('*.md'): b'timeout' in path.read_bytes().lower()"
@@ -91,8 +95,21 @@ def recall(_long):
         archive = Path(world.ctx("archive", transcript_of(world.home, 10**7)).stdout.strip())
         for n in range(10**8 // archive.stat().st_size):
             archive.with_name(archive.name.replace("session-", f"session-{n}")).write_bytes(archive.read_bytes())
-        for words in ("socket timeout", "the self return"):
+        yield row(world, "The first `ctx recall`, 100 MB", ["recall", "socket"], "one search", [SEARCH], "", rounds=1)
+        for words in QUERIES:
             yield row(world, f"`ctx recall {words}`, 100 MB", ["recall", words], "one search", [SEARCH], "0.5 s")
+        asked = [{}, *({"query": words, "project": True} for words in QUERIES)]
+        play(world, [[tool(RECALL_TOOLS[0], **each)] for _ in range(15) for each in asked])
+        empty, *searches = (median(gaps(world)[n :: len(asked)]) * 1000 for n in range(len(asked)))
+        for words, taken in zip(QUERIES, searches, strict=True):
+            beside = f"an empty call {empty:.0f} ms"
+            yield (
+                f"The recall tool, `{words}`, 100 MB",
+                beside,
+                f"{taken:.0f} ms",
+                f"{taken / empty:.1f}x",
+                "50 ms more",
+            )
 
 
 def status(_long):

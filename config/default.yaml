@@ -26,8 +26,11 @@ handoff:
   #   ask      stop, and let you choose
   #   off      leave it to Claude Code's own compaction
   strategy: compact
-  # The most characters in a summary, from 2000 to 200000.
-  summary_chars: 24000
+  # The most characters in the summary and the story together, from 2000 to 200000.
+  summary_chars: 56000
+  # The most tokens of the latest steps that are kept exactly, from 0 to 200k. What the model has not read comes on top.
+  # The summary, the story and the tail never take more than a quarter of the room that a handoff frees.
+  tail: 30k
   # Shortly before red, ask the working model on the side for its decisions and their reasons.
   # It costs one cached read of the conversation in each window.
   note: on
@@ -37,7 +40,7 @@ handoff:
 #   hooks  always through hooks
 link: auto
 
-# Replace recognisable secrets in archives and summaries. [trust]
+# Replace recognisable secrets in what is stored, and in what `ctx summary` prints. [trust]
 redact: on
 
 # Offer a new session when the topic changes.
@@ -68,7 +71,7 @@ wording:
   # The two warnings.
   yellow: Context filling. Good time to commit/checkpoint.
   orange: Approaching limit. Auto-save triggered. Consider forking.
-  # The prompt that carries on a turn which a handoff cut.
+  # The prompt that carries on a turn which had to be stopped for a handoff.
   resume: >-
     The context was full, so the conversation was handed off. Carry on with the request in hand from
     where the briefing leaves off. Do not repeat steps that are done.
@@ -79,8 +82,8 @@ wording:
     out, failures not yet resolved, the branch and directory, and the next step.
   # The side question that asks for the note.
   note: >-
-    Your context is about to be handed to a new session. It will get the user's words, the files changed and
-    the commands run, but not your reasoning. In at most 300 words, give it: decisions and why they were
+    Your context is about to be replaced by a shortened record. That will have the user's words, your replies and
+    the commands run, but not your reasoning. In at most 300 words, add to it: decisions and why they were
     made, approaches ruled out and why, blockers, and the next step. Use no tools.
   # What Claude is told at the plan_and_continue threshold.
   plan: >-

@@ -34,7 +34,7 @@ class Transcript:
     def user(self, content, **fields):
         return self.row("user", message={"role": "user", "content": content}, **fields)
 
-    def reply(self, *content, grows=500, **fields):
+    def reply(self, *content, grows=500, stop_reason=None, **fields):
         self.tokens += grows
         content = [{"type": "text", "text": block} if isinstance(block, str) else block for block in content]
         usage = {"input_tokens": 10, "cache_read_input_tokens": self.tokens - 10, "output_tokens": 50}
@@ -44,6 +44,7 @@ class Transcript:
             "model": "claude-test",
             "content": content,
             "usage": usage,
+            "stop_reason": stop_reason,
         }
         return self.row("assistant", message=message, **fields)
 

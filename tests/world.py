@@ -16,6 +16,7 @@ WRAPCLAUDE = Path(sys.executable).with_name("wrapclaude")
 NEW = bundled_claude()
 OLD = Path(__file__).parents[1] / ".tools/node_modules/@anthropic-ai/claude-code/cli.js"  # .ci/run installs it
 PAST_RED = 162_000  # red is at 158,650, and Claude Code compacts at 167,000
+FREED = 80_000  # the baseline, a briefing, and room for what was unread
 
 
 def bash(command, **more):

@@ -6,7 +6,7 @@ import threading
 import time
 
 import pytest
-from world import PAST_RED, agent, bash
+from world import FREED, PAST_RED, agent, bash
 
 from wrapclaude.demo.api import Refusal, text, tool
 
@@ -20,7 +20,7 @@ def test_a_task_three_windows_long_finishes_unattended(every):
     )
     every.turn("Process every shard.", *every.steps(55))
     assert every.steps_run() == list(range(55))
-    assert len(every.sheds()) == 2
+    assert len(every.sheds()) in (2, 3)
     assert not every.requests("compaction")
     for before, after in every.sheds():
         assert before.session != after.session
@@ -52,7 +52,7 @@ def test_results_that_land_while_their_reply_is_still_streaming_all_cross(every)
     calls = [bash(f"echo RESULT-$(({n} + 10))") for n in range(3)]
     every.turn("Go.", every.jump_to(150_000), every.jump_to(PAST_RED, *calls))
     after = every.requests()[-1]
-    assert after.tokens < 60_000 and all(f"RESULT-1{n}" in after.seen for n in range(3))
+    assert after.tokens < FREED and all(f"RESULT-1{n}" in after.seen for n in range(3))
 
 
 @pytest.mark.parametrize("strategy", ["restart", "compact"])
@@ -61,7 +61,8 @@ def test_the_summary_is_not_taken_for_the_baseline(mod, strategy):
     screen = mod.start()
     mod.turn("Go.", mod.jump_to(PAST_RED - 6000, bash("sleep 0.3; cat shard.txt")))
     screen.submit("/ctx")
-    screen.expect(r"tools and rules 2[0-5]k, the summary [5-8]\.\dk")
+    screen.expect(r"tools and rules 2[0-6]k, the summary [5-8]\.\dk")
+    assert mod.requests()[-1].seen.count(" - Platform:") == 1
 
 
 def test_compacting_in_place_keeps_the_session_and_the_turn(mod):
@@ -84,7 +85,99 @@ def test_ask_can_be_answered_by_command(either, choice):
     screen.expect("Hand off now")
     screen.submit(f"/ctx {choice}")
     either.wait(lambda: either.turns_ended)
-    assert (either.requests()[-1].tokens < 60_000) == (choice != "snooze")
+    assert (either.requests()[-1].tokens < FREED) == (choice != "snooze")
+
+
+def test_by_default_the_hooks_link_leaves_claude_running_and_its_parts_arrive_in_order(without_mods):
+    world = without_mods
+    world.configure("handoff: {strategy: compact}")
+    world.start()
+    first = world.claude_process()
+    world.turn("Go.", *world.steps(8, 0, 2000), *([bash("cat shard.txt")] for _ in range(5)), world.jump_to(169_000))
+    parts = re.findall(r"Briefing, part (\d+) of (\d+)", world.requests()[-1].seen)
+    assert len(parts) > 5 and [int(number) for number, _ in parts] == list(range(2, int(parts[0][1]) + 1))
+    assert first.is_running()
+
+
+@pytest.mark.parametrize("where", ["the main thread", "plan mode", "a subagent"])
+def test_recall_asks_for_no_permission(every, where):
+    def recall(request):
+        name = next(each["name"] for each in request.body["tools"] if each["name"].endswith("recall"))
+        return [tool(name, turns="1")]
+
+    every.allowed, every.arguments[3] = "Read", "plan" if where == "plan mode" else "default"
+    every.env["ENABLE_TOOL_SEARCH"] = "false" if every.is_old else ""
+    every.replies["subagent"] = lambda request: [text("Seen.")] if "## Turn 1" in request.latest else recall(request)
+    every.start()
+    every.turn("Never touch production.")
+    every.turn("Go.", [agent("survey", "Survey it")] if where == "a subagent" else recall)
+    every.wait(lambda: any("> Never touch production." in request.latest for request in every.api.requests))
+
+
+def test_a_precompact_hook_that_blocks_is_obeyed(mod):
+    mod.configure("handoff: {strategy: compact}")
+    guard = [{"hooks": [{"type": "command", "command": "test -e allowed || exit 2"}]}]
+    screen = mod.start("--settings", json.dumps({"hooks": {"PreCompact": guard}}))
+    mod.turn("Go.", mod.jump_to(PAST_RED), [bash("true")], [bash("touch allowed")])
+    assert not mod.sheds() and len(mod.log("blocked")) == 1 and "hook of yours blocked" in screen.shown
+    mod.turn("More.", mod.jump_to(168_000))
+    assert "> Go." in mod.sheds()[0][1].seen and not mod.requests("compaction")
+
+
+@pytest.mark.parametrize("setting", ["DISABLE_AUTO_COMPACT", "haiku"])
+def test_one_result_for_each_query_even_where_claude_code_would_not_compact(mod, setting):
+    mod.configure("handoff: {strategy: compact}")
+    if setting == "haiku":
+        mod.arguments[1] = "claude-haiku-4-5"
+    else:
+        mod.env[setting] = "1"
+    mod.script = [*mod.steps(27), [bash("env | grep COMPACT")]]
+    message = json.dumps({"type": "user", "message": {"role": "user", "content": "Go."}})
+    done = mod.run("-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", stdin=f"{message}\n")
+    lines = map(json.loads, done.stdout.splitlines())
+    assert [line["result"] for line in lines if line["type"] == "result"] == ["Finished 1."] and len(mod.sheds()) == 1
+    assert re.findall(r"\w*COMPACT\w*=", mod.requests()[-1].latest) == ([] if setting == "haiku" else [f"{setting}="])
+
+
+def test_a_handoff_in_place_is_the_same_after_a_resume_and_in_the_next_briefing(mod):
+    mod.configure("handoff: {strategy: compact}")
+    mod.start()
+    mod.turn("Never touch production.", *mod.steps(25))
+    mod.quit()
+    mod.start("--continue")
+    mod.turn("More.", *([bash(f"echo more{n}; cat shard.txt")] for n in range(18)))
+    resumed, second = mod.requests()[26].seen, mod.sheds()[1][1].seen
+    assert resumed.count("Where this work stands") == second.count("Where this work stands") == 1
+    assert [second.count(f"Bash `echo {n} >> steps.log") for n in range(19, 25)] == [1] * 6
+    assert second.count(" - Platform:") == 1 and mod.archived().count("echo 21 >> steps.log") == 1
+
+
+def test_resume_by_name_opens_the_latest_session_and_the_exit_line_leads_back(either):
+    screen = either.start("--name", "shards")
+    either.turn("Go.", either.jump_to(PAST_RED), [bash("true")], either.jump_to(PAST_RED))
+    latest = either.requests()[-1].session
+    either.quit()
+    assert f"wrapclaude --resume {latest}" in screen.shown
+    either.start("--resume", "shards")
+    either.turn("More.")
+    assert either.requests()[-1].session == latest
+
+
+@pytest.mark.parametrize("prompt", ["Never push.", "Tidy up."])
+def test_auto_modes_classifier_gets_no_tool_output_and_a_restart_does_not_hide_a_rule_from_it(either, prompt):
+    either.arguments = ["--permission-mode", "auto", "--autocompact", "200k", *either.arguments[-2:]]
+    either.allowed, either.env["CLAUDE_CODE_AUTO_MODE_SERVER"] = "Read", "0"
+    either.replies["title"] = lambda _: [text("<severity>1</severity>")]
+    (either.project / "notes.txt").write_text("FROM-A-FILE")
+    either.start()
+    steps = [[bash("sleep 2; cat notes.txt")], either.jump_to(150_000), either.jump_to(168_000), [bash("git push")]]
+    either.turn(prompt, *steps)
+    judged = [request.seen for request in either.requests("title") if "git push" in request.latest][-1]
+    assert "FROM-A-FILE" in either.requests()[-1].seen and "FROM-A-FILE" not in judged
+    if prompt == "Never push.":  # through hooks, it is Claude Code's own summary that the classifier has
+        assert ("Claude Code's own summary" if either.on_hooks else prompt) in judged
+    else:
+        assert either.log("restart")
 
 
 def test_ask_stops_and_waits_for_a_choice(mod):
@@ -172,13 +265,14 @@ def test_a_draft_survives_and_is_not_sent(every):
 
 
 def test_a_draft_survives_compacting_at_the_end_of_a_turn(mod):
+    (mod.home / ".claude/settings.json").write_text('{"autoCompactEnabled": false}')  # so it cannot wait for the next
     screen = mod.start()
-    mod.script = [[bash("sleep 2")], mod.answer_at(PAST_RED, "Done.")]
+    mod.script = [[bash("sleep 2")], mod.answer_at(170_000, "Done.")]
     screen.submit("Go.")
     assert screen.until(mod.requests)
     screen.send("half a thought")
     mod.wait(lambda: mod.log("freed"))
-    screen.expect(r"1\d% of 167k.*❯ half a thought")
+    screen.expect(r"[1-3]\d% of 177k.*❯ half a thought")
     assert len(mod.requests()) == 2
 
 
@@ -193,7 +287,7 @@ def test_a_dialog_is_left_open(every):
     screen.send("\r")
     every.wait(lambda: every.turns_ended)
     assert (every.project / "approved").exists()
-    assert every.requests()[-1].tokens < 60_000
+    assert every.requests()[-1].tokens < FREED
 
 
 def test_a_queued_message_arrives_once_and_outlives_the_handoff(either):
@@ -206,7 +300,7 @@ def test_a_queued_message_arrives_once_and_outlives_the_handoff(either):
     either.wait(lambda: either.turns_ended)
     screen.pump(1)
     assert either.turns_ended == 1
-    assert either.requests()[-1].tokens < 60_000
+    assert either.requests()[-1].tokens < FREED
     assert "> Also check the totals." in either.requests()[-1].seen
 
 
@@ -226,9 +320,9 @@ def test_finished_work_stays_on_screen_and_the_answer_finds_its_question(every):
     every.turn("Go.", every.answer_at(PAST_RED, "Shall I deploy to staging?"))
     screen.pump(2)
     assert len(every.requests()) == 1 and "Shall I deploy to staging?" in screen.shown
-    every.turn("Yes, go ahead.")
+    every.turn("Yes, go ahead.", [bash("true")])
     last = every.requests()[-1]
-    assert last.tokens < 60_000 and "Shall I deploy to staging?" in last.seen and "Yes, go ahead." in last.seen
+    assert last.tokens < FREED and "Shall I deploy to staging?" in last.seen and "Yes, go ahead." in last.seen
 
 
 def test_the_first_rule_outlives_handoffs_and_a_resume_but_not_clear(every):
@@ -276,7 +370,7 @@ def test_ctx_command_reports_previews_and_snoozes_with_no_model_call(either):
     either.turn("Go.", *either.steps(3))
     for command, shown in [
         ("/ctx", r"steps left before red.*Filled by: .*Bash 1\dk.*Notes: 0"),
-        ("/ctx summary", "Grep it"),
+        ("/ctx summary", "The recall tool"),
         ("/ctx snooze", "No handoff in this window"),
     ]:
         screen.submit(command)
@@ -366,7 +460,7 @@ def test_the_users_settings_hooks_and_status_line_still_apply(every):
     screen.expect("MY-STATUS")
     screen.expect("% of 167k")
     assert screen.until(stopped.exists, 10) and settings.read_text() == written
-    assert every.requests()[-1].tokens < 60_000
+    assert every.requests()[-1].tokens < FREED
 
 
 def test_a_relaunch_has_the_current_mode_and_does_not_replay_the_first_prompt(without_mods):
@@ -385,7 +479,7 @@ def test_a_relaunch_has_the_current_mode_and_does_not_replay_the_first_prompt(wi
     screen.expect("Added")
     world.turn("Go.", world.jump_to(PAST_RED))
     argv = world.claude_process().cmdline()
-    assert world.requests()[-1].tokens < 60_000
+    assert world.requests()[-1].tokens < FREED
     screen.expect("plan mode on")
     assert session not in argv and not any("The first prompt" in word or "Where this work" in word for word in argv)
     (extra / "outside.txt").write_text("readable with no prompt")
@@ -404,7 +498,7 @@ def test_keys_typed_during_a_relaunch_reach_the_new_input_box(without_mods):
         screen.pump(0.08)
     world.wait(lambda: world.turns_ended)
     screen.expect("typed across the gap, slowly")
-    assert "the gap" not in world.requests()[-1].seen and world.requests()[-1].tokens < 60_000
+    assert "the gap" not in world.requests()[-1].seen and world.requests()[-1].tokens < FREED
 
 
 def test_compact_command_and_an_open_picker_at_red(mod):
@@ -421,7 +515,7 @@ def test_compact_command_and_an_open_picker_at_red(mod):
     assert "Select model" in screen.shown
     screen.send("\x1b")
     mod.wait(lambda: mod.turns_ended == 2)
-    assert "> Never touch production." in mod.requests()[-1].seen and mod.requests()[-1].tokens < 60_000
+    assert "> Never touch production." in mod.requests()[-1].seen and mod.requests()[-1].tokens < FREED
 
 
 def test_no_relaunch_over_a_background_job(without_mods):

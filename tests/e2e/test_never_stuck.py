@@ -199,6 +199,21 @@ def test_a_compaction_that_fails_is_rescued(without_mods):
     assert world.steps_run() == list(range(34))
 
 
+@pytest.mark.parametrize(("red", "tokens"), [("45k", 25_000), ("95", 145_000)])
+def test_a_context_that_fills_at_every_step_is_not_given_up_as_thrashing(mod, red, tokens):
+    mod.configure(f"thresholds: {{red: {red}}}\nhandoff: {{strategy: compact}}")
+    mod.start()
+    mod.turn("Go.", *mod.steps(9, 0.2, tokens))
+    assert mod.steps_run() == list(range(9)) and b"thrashing" not in mod.screen.raw
+
+
+def test_through_hooks_thrashing_is_rescued(hooks):
+    hooks.configure("handoff: {strategy: compact}")
+    hooks.start()
+    hooks.turn("Go.", *(hooks.jump_to(168_000, bash(f"sleep 0.2; echo {n} >> steps.log")) for n in range(5)))
+    assert hooks.steps_run() == list(range(5))
+
+
 def test_a_baseline_near_red_is_no_loop(either):
     either.configure("thresholds: {red: 50k}")
     (either.project / "CLAUDE.md").write_text(filler(24_000))

@@ -69,7 +69,7 @@ def test_a_link_that_hangs_is_given_up(mod):
 
 
 def test_a_fault_in_the_summary_leaves_it_to_claude_code(every):
-    with_fault(every, "from wrapclaude.summary import render\nrender.build = lambda *_: 1 / 0")
+    with_fault(every, "from wrapclaude.summary import story\nstory.tell = lambda *_: 1 / 0")
     every.expects_faults = True
     screen = every.start()
     every.turn("Go.", *every.steps(27))

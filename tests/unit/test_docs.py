@@ -60,7 +60,7 @@ def test_each_command_runs(home, project, ctx, command):
 
 def test_the_sample_summary_is_what_is_written(home, project, ctx):
     written = ctx("summary", sample_session(home, project).path)
-    sample = re.search(r"```text\n(# Where this work stands.*?)## The archive", MANUAL, re.S)[1]
+    sample = re.search(r"```text\n(# Where this work stands.*?)```", MANUAL, re.S)[1]
     assert sample in written
 
 

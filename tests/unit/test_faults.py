@@ -127,9 +127,7 @@ def test_a_fault_at_one_event_costs_only_that_event(bench, monkeypatch):
     assert kinds(bench.reach_red()) == [a.Restart] and bench.troubles() == ["fault"]
 
 
-@pytest.mark.parametrize(
-    ("part", "outcome"), [("summary.render.build", [a.Submit]), ("store.archive.Archive.save", [])]
-)
+@pytest.mark.parametrize(("part", "outcome"), [("summary.story.tell", [a.Submit]), ("store.archive.Archive.save", [])])
 def test_a_fault_in_the_handoff_itself_lets_the_work_go_on(bench, monkeypatch, part, outcome):
     monkeypatch.setattr(f"wrapclaude.{part}", broken)
     assert kinds(bench.reach_red()) == outcome
@@ -153,8 +151,8 @@ def test_the_log_has_no_conversation_text(bench, home):
 def test_memory_is_flat_over_a_long_chain(bench):
     sizes = []
     tracemalloc.start()
-    for n in range(45):
-        for step in range(40):
+    for n in range(30):
+        for step in range(75):
             bench.transcript.bash(f"make {n} {step}", f"line {step}\n" * 300)
         assert "> Never touch production." in bench.reach_red()[0].seed
         bench.new_session()
@@ -162,4 +160,4 @@ def test_memory_is_flat_over_a_long_chain(bench):
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert sizes[-1] - sizes[15] < 150_000
+    assert max(sizes[-6:]) - max(sizes[14:20]) < 150_000

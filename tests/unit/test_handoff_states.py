@@ -17,7 +17,7 @@ from wrapclaude.model import events as e
 from wrapclaude.model.policy import Threshold
 from wrapclaude.model.readings import RequestSent, Usage
 
-FLAGS = ("restart", "compact", "compact_mid_turn", "queued")
+FLAGS = ("restart", "compact", "compact_mid_turn", "queued", "is_too_soon")
 ABILITIES = st.fixed_dictionaries(dict.fromkeys(FLAGS, st.booleans()))
 WORDING = wording.load()
 
@@ -46,7 +46,7 @@ class AnyClaude(RuleBasedStateMachine):
                 self.obey(output)
 
     def obey(self, action):
-        if isinstance(action, a.Restart | a.Compact) or getattr(action, "summary", ""):
+        if isinstance(action, a.Restart | a.Compact | a.ReplaceContext) or getattr(action, "summary", ""):
             assert self.saved, "nothing is shed before it is on disk"
         if isinstance(action, a.Restart | a.Compact):
             assert not self.freeing

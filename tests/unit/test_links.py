@@ -83,8 +83,7 @@ def test_a_result_on_disk_is_still_unread_when_its_replys_next_call_is_only_in_m
     live = [result(first_result, "one", "FIRST-RESULT"), result("r2", "two", "SECOND-RESULT")]
     assert mod.from_mod(*live, batch(t, 160_000, call(first_call, "one"), call("c2", "two")))["stop"]
     [restart] = orders(mod.from_mod(COMPLETE), "restart")
-    unread = restart["text"].partition("Arrived just before")[2]
-    assert "FIRST-RESULT" in unread and "SECOND-RESULT" in unread
+    assert all(f"not read yet:\n| {text}" in restart["text"] for text in ("FIRST-RESULT", "SECOND-RESULT"))
 
 
 def test_rows_that_are_not_on_disk_yet_are_made_up_for_and_not_read_twice(rig, t):
@@ -95,7 +94,7 @@ def test_rows_that_are_not_on_disk_yet_are_made_up_for_and_not_read_twice(rig, t
     offset = t.path.stat().st_size
     t.user("Not on disk yet.", uuid="late")
     assert "at turn 2." in mod.from_mod(preview)["output"]
-    assert mod.session.state.history.position_of(2).offset == offset
+    assert mod.session.state.history.positions.of(2).offset == offset
 
 
 @pytest.mark.parametrize("strange", [{"type": "from-the-future"}, {"type": "state", "status": "dozing"}, 7])
@@ -116,7 +115,7 @@ def test_a_compaction_that_followed_no_refusal_is_put_off_only_once(rig, t):
     mod.from_mod(batch(t, 90_000))
     assert mod.from_mod({"type": "compact", "trigger": "auto"})["skip"]
     assert orders(mod.from_mod(batch(t, 91_000)), "compact_mid_turn")
-    assert "> Never touch production." in mod.from_mod({"type": "compact", "trigger": "auto"})["summary"]
+    assert "> Never touch production." in mod.from_mod({"type": "compact", "trigger": "auto"})["messages"][0]["text"]
 
 
 def test_a_command_does_not_wait_behind_a_slow_hook(project, t, monkeypatch):
@@ -126,7 +125,7 @@ def test_a_command_does_not_wait_behind_a_slow_hook(project, t, monkeypatch):
     )
     loaded = load(project, "hooks: {ContextThreshold: [{matcher: '50', hooks: [{type: command, command: slow}]}]}")
     loop = Loop(Session(loaded.policy, wording.load()), Effects(loaded, None, lambda: False), Threads())
-    loop.link = ModLink(loop, headless=False)
+    loop.link = ModLink(loop, headless=False, instructions="")
     threading.Thread(target=loop.run_forever, daemon=True).start()
 
     def ask(*messages):
@@ -159,8 +158,10 @@ def test_through_hooks_a_stopped_turn_goes_on_in_a_new_claude(rig, t, home, proj
     t.user("<task-notification><status>completed</status><result>WRITTEN-AT-EXIT</result>")
     prompt = hooks.runner.successor().argv[-1]
     assert "Carry on" in prompt and hooks.runner.is_held
-    seed = hooks.hook(Transcript.of(home, project), "UserPromptSubmit", "/part/0", prompt=prompt)
+    seed = hooks.hook(following := Transcript.of(home, project), "SessionStart", "/part/0", source="startup")
     assert all(words in str(seed) for words in ("> Never touch production.", "WRITTEN-AT-EXIT"))
+    assert "Not in this new session" in seed["systemMessage"] and hooks.runner.is_held
+    hooks.hook(following, "UserPromptSubmit", prompt=prompt)
     assert not hooks.runner.is_held
 
 
@@ -185,6 +186,7 @@ def test_resuming_a_large_transcript_keeps_the_true_baseline(rig, t):
         t.tool("Read", {"file_path": "shot.png"}, [screenshot], grows=45_000)
     t.bash("last", grows=4000)
     hooks = rig("handoff: {strategy: restart}", link="hooks")
-    answer = hooks.hook(t, "UserPromptSubmit", prompt="More.")
+    hooks.hook(t, "UserPromptSubmit", prompt="More.")
+    answer = hooks.hook(t, "PostToolBatch", tool_calls=[])
     assert 20_000 < hooks.session.state.window.gauge.baseline < 21_000
     assert answer["continue"] is False and "No handoff" not in answer["systemMessage"]

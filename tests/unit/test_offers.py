@@ -58,9 +58,10 @@ def test_a_plan_is_offered_and_starts_if_nobody_is_there(planning, how):
         t.tool("Agent", planner, "Async agent launched.\nagentId: a1")
         t.user("<task-notification><task-id>a1</task-id><status>completed</status><result>1. Migrate.</result>")
     assert planning.send(e.TurnEnded("ended")) == [a.Wake(5)] and planning.offer.kind == "plan"
-    assert [type(action) for action in planning.send(e.TimerFired())] == [a.Restart]
+    [restart] = planning.send(e.TimerFired())
+    assert "\n  1. Migrate." in restart.seed.partition("## The plan to carry out")[2] and "Not finished" in restart.seed
     planning.new_session()
-    assert "1. Migrate." in planning.send(e.ContextFreed(True))[0].text
+    assert "Carry out this plan" in planning.send(e.ContextFreed(True))[0].text
 
 
 def test_a_key_stops_the_plans_countdown_and_leaves_the_offer(planning):

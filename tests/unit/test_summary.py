@@ -37,11 +37,18 @@ def test_the_request_its_state_and_the_open_question(t, ctx):
     assert "has not replied" in section(ctx("summary"), "The request")
     t.bash("make")
     assert "Not finished" in section(ctx("summary"), "The request")
-    t.reply("It is added. Shall I deploy it?")
-    assert "Do not start it again.\nClaude is waiting for the user to answer:\n| Shall I deploy it?" in ctx("summary")
+    t.reply("It is added.")
+    assert "do not show that it had finished" in section(ctx("summary"), "The request")
+    t.reply("Yes, it is added.", stop_reason="end_turn")
+    assert "answered this and ended its turn" in section(ctx("summary"), "The request")
+    t.user("Stop hook feedback:\nTests fail.", isMeta=True)
+    t.bash("make test")
+    assert "Not finished" in section(ctx("summary"), "The request")
+    t.reply("Shall I deploy it?", stop_reason="end_turn")
+    assert "waiting for the user's answer" in section(ctx("summary"), "The request")
     t.user("Yes.")
     assert "Before that, at turn 2:\n> Add the export to the billing page." in ctx("summary")
-    assert "> Yes.\nThat was in reply to Claude's question:\n| Shall I deploy it?" in ctx("summary")
+    assert "| Shall I deploy it?\n[8] User:\n> Yes." in ctx("summary")
 
 
 def test_failed_and_rewound_edits_are_no_change_and_rewound_words_are_gone(t, ctx):
@@ -66,21 +73,22 @@ def test_a_failure_stands_until_the_same_or_a_wider_command_succeeds(t, ctx):
     t.bash("grep absent x", "Exit code 1", failed=True)
     t.bash("pytest 2>&1 | tail -5", "9 passed")
     t.bash("npm run lint")
-    failing, _, working = section(ctx("summary"), "Blockers").partition("Commands that work")
+    failing = section(ctx("summary"), "Blockers")
     assert re.findall(r"Bash `(.*)`", failing) == ["cargo test | tail -3", "npm run build"]
-    assert "error TS2304" in failing and "npm run lint" in working
+    assert "error TS2304" in failing
 
 
-def test_an_old_failure_is_kept_apart_and_a_rename_is_said_as_one(t, ctx):
+def test_an_old_failure_is_only_in_the_story_and_a_rename_is_said_as_one(t, ctx):
     t.bash("cd api\npython once.py", "Exit code 1\nNo module named yaml", failed=True)
     for _ in range(41):
         t.edit("a.py", "old_name", "new_name", result="It has been updated.")
     text = ctx("summary")
-    assert "went on past:\n- Turn 2, Bash `cd api ⏎ python once.py`" in text and "No module named yaml" in text
+    assert "[2] Bash `cd api ⏎ python once.py` FAILED →\n| Exit code 1\n| No module named yaml" in text
+    assert not section(text, "Blockers")
     assert "a.py: `old_name` became `new_name` (41 edits" in text and "has been updated" not in text
 
 
-def test_working_state_decisions_and_findings(t, ctx, project):
+def test_the_working_state(t, ctx, project):
     t.tool("ExitPlanMode", {"plan": "1. Split the parser."})
     t.tool(
         "TodoWrite",
@@ -100,12 +108,11 @@ def test_working_state_decisions_and_findings(t, ctx, project):
     state = section(data["text"], "Working state")
     assert all(
         fact in state
-        for fact in (t.cwd, "Split the parser.", "[pending] Next step", "release-notes", "`serve`", "1a2b3c4")
+        for fact in (t.cwd, "Split the parser.", "[pending] Next step", "[completed] Old step", "`serve`", "1a2b3c4")
     )
-    assert "Old step" not in state and "watch" not in state
-    assert "because writers overlap" in section(data["text"], "Decisions") and "never cleared" in section(
-        data["text"], "Findings"
-    )
+    assert "watch" not in state
+    story = section(data["text"], "The conversation")
+    assert all(fact in story for fact in ("because writers overlap", "never cleared", "the skill release-notes"))
     assert [(Path(file["path"]).name, file["by"]) for file in data["files"]] == [("by_agent.py", "agent")]
     assert data["context_tokens"] == t.tokens + 50
 
@@ -119,18 +126,6 @@ def test_git_shows_what_the_shell_changed(t, ctx, project):
     text = ctx("summary")
     assert "Branch: `topic`" in text and "- new: dirty before.txt" in text
     assert "generated.txt" in section(text, "Files modified") and "dirty before" not in section(text, "Files modified")
-
-
-def test_lines_that_the_work_returns_to_stand_under_their_file(t, ctx, project):
-    t.tool(
-        "Read",
-        {"file_path": f"{project}/tax.py"},
-        "  7→def round_half_even(amount):\n  8→    stale_name = 1\n  9→plain words",
-    )
-    t.edit("tax.py", old="    stale_name = 1", new="    pass")
-    assert (
-        section(ctx("summary"), "What the work keeps").strip().endswith("In tax.py:\n| 7: def round_half_even(amount):")
-    )
 
 
 @pytest.mark.parametrize("chars", [2000, 6000, 24_000])
@@ -182,8 +177,8 @@ def test_a_chain_reaches_back_even_when_a_transcript_is_gone(t, ctx, home, proje
         previous, turn = following, turn + 2
     text = ctx("summary", previous.session[:8])
     assert (
-        "Turn 1:\n> Never touch production." in text
-        and "Turn 21:\n> Part 9." in text
+        "[1] User:\n> Never touch production." in text
+        and "turn 21:\n> Part 9." in text
         and "first.py" in text
         and "STALE" not in text
     )
@@ -294,7 +289,10 @@ def test_prune_lists_first_and_deletes_only_our_old_files(t, ctx, home, project)
     for path in (old, theirs):
         os.utime(path, (0, 0))
     assert old.name in ctx("prune") and old.exists()
+    ctx("recall", "production")
+    [index] = [*home.rglob("*.sqlite"), *project.rglob("*.sqlite")]
     ctx("prune", "--yes")
+    assert not index.exists() and ctx("recall", "production", status=1) == ""
     assert (old.exists(), new.exists(), theirs.exists()) == (False, True, True)
 
 

@@ -9,6 +9,7 @@ from transcripts import Transcript
 
 from wrapclaude.claude.transcript.parser import Parser
 from wrapclaude.claude.transcript.reader import Reader
+from wrapclaude.config import wording
 from wrapclaude.core.gauge import Gauge, pieces
 from wrapclaude.model import entries as en
 from wrapclaude.model.history import History
@@ -16,6 +17,7 @@ from wrapclaude.model.readings import Entered, Reading, RequestSent, Usage
 from wrapclaude.summary import facts, render
 from wrapclaude.system.errors import UserError
 
+WORDING = wording.load()
 REJECTED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
 
 
@@ -79,8 +81,11 @@ def test_the_history_has_instructions_feedback_media_and_why_a_reply_stopped(t):
     assert [(each.kind, each.name, each.text.split()[-1]) for each in history.facts(en.Instructions)] == [
         ("command", "fixissue", "only."), ("skill", "tdd", "first."), ("rules", "/a/CLAUDE.md", "Tabs."),
     ]  # fmt: skip
-    assert [each.text for each in history.facts(en.HookFeedback, en.MentionedFile)] == ["Lint fails.", "Two."]
-    said = history.facts(en.Prompt)[-1]
+    assert [each.text for each in history.recent if isinstance(each, en.HookFeedback | en.MentionedFile)] == [
+        "Lint fails.",
+        "Two.",
+    ]
+    said = history.prompts()[-1]
     assert (said.id, said.media[0].media_type) == (prompt, "image/png") and said.text.endswith("Tr0ub4dor")
     assert history.recent[-1].stop_reason == "max_tokens"
 
@@ -105,7 +110,7 @@ def test_a_turn_that_has_left_memory_is_found_again_by_its_position(t):
         t.bash("cat more", "more " * 100_000)
     history = history_of(t)
     assert history.recent[0].turn > 1
-    position = history.position_of(1)
+    position = history.positions.of(1)
     records = Reader(Path(position.transcript), offset=position.offset).read()
     assert next(record for record in records if isinstance(record, en.Result)).text == first
 
@@ -163,7 +168,7 @@ def test_a_50_mb_line_is_read(t, ctx):
     t.user("Go.")
     t.bash("cat big", "START " + "x y " * 12_500_000 + " END")
     text = ctx("summary", t.path)
-    assert len(text) <= 24_000 and "START" in text and "END" in text
+    assert len(text) <= 56_000 and "START" in text and "END" in text
 
 
 @pytest.mark.parametrize(
@@ -269,4 +274,5 @@ def test_any_rows_read_the_same_whole_or_in_two_parts_and_can_be_summarised(tmp_
     history, gauge = History(), Gauge()
     for record in whole:
         (gauge if isinstance(record, Reading) else history).add(record)
-    assert len(render.build(history, facts.gather(history), 2000, "", "")) <= 2000
+    renderer = render.Renderer(history, facts.gather(history), render.Occasion("", ""), WORDING)
+    assert len(renderer.as_text(render.Room(2000), gauge.estimate)) <= 2000

@@ -11,6 +11,7 @@ from wrapclaude.model import entries as en
 from wrapclaude.model.readings import RequestSent
 from wrapclaude.store import memo
 from wrapclaude.store.memo import Memo
+from wrapclaude.store.overflow import media_name
 
 
 class Predecessor(NamedTuple):
@@ -46,8 +47,11 @@ def entries_of(earlier: Predecessor, screen: Screen) -> Iterator[en.Entry]:
     if earlier.transcript:
         parser = Parser(screen=screen)
         parser.turn = kept.seed.turn if kept.seed else 0
-        records = with_unrecorded(Reader(earlier.transcript, parser).read(), list(kept.unrecorded))
-        yield from (record for record in records if isinstance(record, en.Entry) and not isinstance(record, en.Seed))
+        for record in with_unrecorded(Reader(earlier.transcript, parser).read(), list(kept.unrecorded)):
+            for media in record.media if isinstance(record, en.Prompt | en.Result | en.MentionedFile) else ():
+                media.saved_as = media_name(earlier.session, media)
+            if isinstance(record, en.Entry) and not isinstance(record, en.Seed):
+                yield record
         for path in sessions.agent_transcripts(earlier.transcript):
             yield from agents_changes(Reader(path, Parser(screen=screen, of_agent=True)), earlier.successors_seed.turn)
     else:

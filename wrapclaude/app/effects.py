@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from wrapclaude.app import threshold_hooks
+from wrapclaude.app.recall import Recaller
 from wrapclaude.app.recorder import Recorder
 from wrapclaude.claude import sessions
 from wrapclaude.claude.link import ReadTranscript
@@ -18,7 +19,7 @@ from wrapclaude.store import git
 from wrapclaude.store.archive import Archive
 from wrapclaude.store.journal import Journal
 from wrapclaude.store.overflow import Overflow, file_name
-from wrapclaude.system import files
+from wrapclaude.system import files, memory
 from wrapclaude.system.errors import cause, say
 from wrapclaude.text.printable import printable
 from wrapclaude.text.redact import cleaner
@@ -54,6 +55,7 @@ class Effects:
             fx.SaveArchive: ("transcript", self._save),
             fx.ReadGit: ("any", self._ask_git),
             fx.WriteOverflow: ("any", self._write),
+            fx.Recall: ("any", self._recall),
             fx.RunHook: ("any", self._run_hook),
             fx.Log: ("journal", self._log),
             fx.Publish: ("journal", self._publish),
@@ -75,6 +77,15 @@ class Effects:
                 yield e.GitRead(effect.purpose, None)
             elif isinstance(effect, fx.OpenConversation):
                 yield e.ConversationOpened()
+
+    def way_back(self) -> str:
+        """After claude has quit. The line that it prints itself leads back to bare claude."""
+        recorder = self.recorder
+        if not (recorder and recorder.reader.parser.turn):
+            return ""
+        seed = recorder.memo.seed
+        session = seed.previous if seed and not recorder.reader.path.exists() else recorder.session
+        return f"Or, to go on with wrapclaude: wrapclaude --resume {session}"
 
     def salvage(self) -> str:
         """After claude has died: save the conversation, and say where it is and how to resume it."""
@@ -106,8 +117,9 @@ class Effects:
         self.recorder, self._project = recorder, Path(effect.project)
         if earlier:
             earlier.close()
+            memory.give_back()
         if earlier and effect.seed:
-            recorder.follow(earlier, effect.seed)
+            recorder.follow(earlier, effect.seed, effect.title)
         else:
             yield from _in_batches(recorder.read_predecessors(), is_past=True)
             yield from _in_batches(recorder.read_from_start(), is_past=True)
@@ -148,10 +160,17 @@ class Effects:
         # In the session's own folder, even in a worktree: reading from anywhere else would need permission.
         overflow = Overflow(self._project)
         try:
-            path = overflow.save(name, lambda file: file.write(stored.encode(errors="replace")))
+            path = overflow.write(name, stored.encode(errors="replace"))
         except OSError as error:
             return [e.Written(effect, "", cause(error))]
         return [e.Written(effect, str(path), overflow.trouble, was_redacted=stored != printable(effect.text))]
+
+    def _recall(self, effect: fx.Recall) -> Results:
+        folders = dict.fromkeys((files.main_checkout(self._project), self._project))  # a worktree has its own results
+        recaller = Recaller(
+            effect.positions, list(map(Overflow, folders)), self.recorder.chain if self.recorder else set()
+        )
+        return [e.Recalled(recaller.answer(effect))]
 
     def _run_hook(self, effect: fx.RunHook) -> Results:
         hook, claims = effect.hook, self._loaded.claims

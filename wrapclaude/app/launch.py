@@ -7,22 +7,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wrapclaude.claude import sessions
 from wrapclaude.claude.arguments import Arguments
 from wrapclaude.claude.program import Program, cannot_run
 from wrapclaude.claude.quirks import Quirks
 from wrapclaude.claude.settings import Settings
 from wrapclaude.claude.setup import Choice, Setup, choose
 from wrapclaude.config import layers
-from wrapclaude.system.errors import cause, say
+from wrapclaude.system import memory
+from wrapclaude.system.errors import UserError, cause, say
 from wrapclaude.terminal.runner import Launch, Runner, for_this_terminal
 
 if TYPE_CHECKING:
     from wrapclaude.app.supervision import Supervision
 
-_M_ARENA_MAX = -8
-
 
 def run(program: Program, arguments: Arguments) -> int:
+    _resume_the_latest(arguments)
     version = program.version()
     quirks = Quirks.of(version)
     settings = _settings(arguments, quirks)
@@ -36,6 +37,8 @@ def run(program: Program, arguments: Arguments) -> int:
             typed, env = setup.with_mod() if choice.link == "mod" else setup.with_hooks(arguments)
     except OSError as error:
         choice = Choice("none", f"its files could not be written ({cause(error)})")
+    if setup:
+        setup.pipes.refill()
     launch = Launch([*program.command, *typed], os.environ | env)
     try:
         if setup and choice.link != "none":
@@ -49,20 +52,23 @@ def run(program: Program, arguments: Arguments) -> int:
             setup.close()
 
 
+def _resume_the_latest(arguments: Arguments) -> None:
+    """Every session of a chain has the same name, so for `--resume NAME` claude would only offer a list."""
+    name = arguments.value("-r", "--resume")
+    if not name or sessions.is_an_id(name):
+        return
+    from wrapclaude.store import memo
+
+    with suppress(UserError, OSError):
+        if latest := memo.latest_titled(name, sessions.latest(Path.cwd()).parent):
+            arguments.set_value(("-r", "--resume"), latest)
+
+
 def _settings(arguments: Arguments, quirks: Quirks) -> Settings:
     given = arguments.values("--settings")
     if quirks.first_settings_flag_wins:
         given.reverse()
     return Settings.read(Path.cwd(), given[-1] if given else None, arguments.value("--setting-sources"))
-
-
-def _share_one_heap() -> None:
-    """glibc gives each thread a heap of its own, and with a thread for each hook, those would come to 10 MB."""
-    if sys.platform == "linux":
-        import ctypes
-
-        with suppress(AttributeError):  # musl has no such setting, and no such habit
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 class _Supervised:
@@ -85,7 +91,7 @@ class _Supervised:
 
     def _claude_started(self) -> None:
         sys.setswitchinterval(0.00002)  # so that building a summary does not hold up a key
-        _share_one_heap()
+        memory.share_one_heap()
         self._loading.start()
 
     def _load(self) -> None:

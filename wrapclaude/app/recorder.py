@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from wrapclaude.app import chain
-from wrapclaude.claude import sessions
+from wrapclaude.claude import sessions, skills
 from wrapclaude.claude.transcript.parser import Parser, Record, Screen, as_it_is
 from wrapclaude.claude.transcript.reader import Reader
 from wrapclaude.model import entries as en
@@ -27,9 +27,11 @@ class Recorder:
         self.session = sessions.id_of(transcript)
         self.reader = Reader(transcript, Parser(weighs, screen))
         self.memo = Memo.load(self.session)
+        self.chain = {self.session}
         self._archive, self._screen = archive, screen
         self._first_session = self.session  # of the chain: Claude Code keeps its task list under that id
         self._holds_a_summary = False
+        self._cwd = ""
         self._words: list[memo.Words] = []
         self._agents: dict[str, Reader] = {}
         self._ended_jobs: set[str] = set()
@@ -38,14 +40,19 @@ class Recorder:
     def existing_archive(self) -> str:
         return self.memo.archive if self.memo.archive and Path(self.memo.archive).exists() else ""
 
-    def follow(self, earlier: "Recorder", seed: en.Seed) -> None:
+    def follow(self, earlier: "Recorder", seed: en.Seed, title: str) -> None:
         """A handoff has started this session. The core has the past already."""
         self.memo.seed, self.reader.parser.turn = seed, seed.turn
         self._agents = {agent: reader for agent, reader in earlier._agents.items() if agent not in earlier._ended_jobs}
+        self.chain = earlier.chain | self.chain
         if not seed.fork_at:
             self._first_session = earlier._first_session
+        earlier.memo.successor = self.session
+        self.memo.transcript = str(self.reader.path)
+        self.memo.title = self._archive.clean(title) if self._archive else ""
         with suppress(OSError):  # the summary's first line says the same, where Claude Code records it
             self.memo.store(self.session)
+            earlier.memo.store(earlier.session)
 
     def find_seed(self) -> en.Seed | None:
         seed = self.memo.seed = self.memo.seed or chain.seed_in(self.reader.path)
@@ -59,6 +66,7 @@ class Recorder:
         for earlier in chain.predecessors(seed, self.reader.path.parent):
             if self._first_session == self.session and not earlier.successors_seed.fork_at:
                 self._first_session = earlier.session
+            self.chain = self.chain | {earlier.session}
             self.memo.set_aside_before = max(self.memo.set_aside_before, earlier.memo.set_aside_before)
             yield from chain.entries_of(earlier, self._screen)
 
@@ -67,17 +75,21 @@ class Recorder:
 
     def opened(self, is_followed: bool) -> ConversationOpened:
         seed = self.memo.seed
-        # Claude Code drops the seed of a session that was left before any reply, and 2.1.63 does not record it.
+        # 2.1.63 does not record a seed, and no version loads one again for a session that never had a turn.
         has_its_seed = is_followed or (self._holds_a_summary and self.reader.parser.has_replies)
         return ConversationOpened(
             task_list=self._first_session if seed else "",
             lost_its_seed=bool(seed) and not has_its_seed,
             set_aside_before=self.memo.set_aside_before,
+            successor=memo.latest_after(self.memo.successor) if self.memo.successor else "",
         )
 
     def read(self, to_the_end: bool = False) -> Iterator[Record]:
         """What is new. `to_the_end` adds the rows that are not written yet, and what subagents have changed."""
-        yield from self._kept(self.reader.read(to_the_end))
+        for record in self._kept(self.reader.read(to_the_end)):
+            yield record
+            if isinstance(record, en.Instructions) and skills.has_hooks(record, Path(self._cwd)):
+                yield en.Tie(record.turn, "guard", f"/{record.name}")
         if to_the_end:
             yield from self._read_agents()
 
@@ -111,7 +123,9 @@ class Recorder:
             self._holds_a_summary |= isinstance(record, en.Seed | en.Compacted)
             if isinstance(record, en.Seed):  # the core has had it, ahead of this session's own entries
                 continue
-            if isinstance(record, en.JobEnded):
+            if isinstance(record, en.Place):
+                self._cwd = self._cwd or record.cwd
+            elif isinstance(record, en.JobEnded):
                 self._ended_jobs.add(record.id)
             if self._archive and isinstance(record, en.Entry):
                 self._store(record, self._archive)

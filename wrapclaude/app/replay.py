@@ -13,7 +13,7 @@ from wrapclaude.model import effects as fx
 from wrapclaude.model import entries as en
 from wrapclaude.model import events as e
 from wrapclaude.model.policy import Policy
-from wrapclaude.model.readings import BASELINE, SUMMARY, Emptied, Entered, Reading, RequestSent, Usage
+from wrapclaude.model.readings import BASELINE, Emptied, Reading, RequestSent, Usage
 
 Line = dict[str, Any]
 _AS_WITH_THE_MOD = e.Abilities("replay", restart=True, compact=True, compact_mid_turn=True, note=True)
@@ -70,7 +70,7 @@ class Replay:
             if entry.how != "queued":
                 self._end_step(ends_turn=True)
             self._prompt = entry
-            self._send(e.Prompted(entry.text, by_user=True), e.TurnStarted())
+            self._send(e.Prompted(entry.text, by_user=True))
         elif isinstance(entry, en.Compacted | en.Cleared) and self._as_recorded.steps:
             self._end_step(ends_turn=False)
             self.lines.append(
@@ -82,6 +82,8 @@ class Replay:
             self._start("compact")
         self._has_calls |= isinstance(entry, en.Call)
         self._send(e.Recorded([entry]))
+        if entry is self._prompt and not self._state.turn_running:
+            self._send(e.TurnStarted())
 
     def _end_step(self, ends_turn: bool) -> None:
         if self._is_in_step:
@@ -107,10 +109,10 @@ class Replay:
                 self._send(e.CompactionStarting("auto", replaceable=True))
             case a.Compact():
                 self._send(e.CompactionStarting("ours", replaceable=True), e.ContextFreed(took=True))
-            case a.Summarise() if action.summary:
-                self._free("compact", action.summary)
+            case a.ReplaceContext():
+                self._free("compact")
             case a.Restart():
-                self._free("clear", action.seed)
+                self._free("clear")
                 self._send(e.ContextFreed(took=True))
             case a.Offer(kind="red"):  # the recorded session went on, which answers "not now"
                 self._note("ask")
@@ -119,10 +121,9 @@ class Replay:
                 prompt = self._prompt
                 self.lines.append({"event": "fork_offer", "turn": prompt.turn, "uuid": prompt.id, **action.details})
 
-    def _free(self, source: Any, summary: str) -> None:
+    def _free(self, source: Any) -> None:
         self._note("handoff")
         self._start(source)
-        self._send(e.Readings([Entered(SUMMARY, summary)]))
         self._freed = self._as_recorded.tokens - self._state.window.gauge.tokens
 
     def _start(self, source: Any) -> None:

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from wrapclaude.claude.link import Request
-from wrapclaude.claude.setup import SECRET_HEADER
+from wrapclaude.claude.setup import MCP_ROUTE, SECRET_HEADER
 
 _MOST_BYTES = 256 << 20
 
@@ -50,10 +50,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             self._send(None)
             return
-        self._send(self.server.answer(Request(self.path, self.rfile.read(size), self.headers.get("x-pid", ""))))
+        answer = self.server.answer(Request(self.path, self.rfile.read(size), self.headers.get("x-pid", "")))
+        is_notification = self.path == MCP_ROUTE and answer == b""
+        self._send(answer, b"202 Accepted" if is_notification else b"200 OK")
 
-    def _send(self, answer: bytes | None) -> None:
-        status, body = (b"403 Forbidden", b"") if answer is None else (b"200 OK", answer)
+    def do_GET(self) -> None:
+        """An MCP client asks whether there is a stream of events."""
+        self._send(b"", b"405 Method Not Allowed")
+
+    def _send(self, answer: bytes | None, status: bytes = b"200 OK") -> None:
+        status, body = (b"403 Forbidden", b"") if answer is None else (status, answer)
         self.wfile.write(
             b"HTTP/1.1 %s\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s" % (status, len(body), body)
         )

@@ -1,5 +1,6 @@
 """Putting together all that runs beside the relay, and taking it down when claude has ended."""
 
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -60,6 +61,9 @@ class Supervision:
         died = status < 0 or (interactive and status not in _QUITTING)
         if died and not self._runner.told_to_end:
             self._salvage()
+        elif self._runner.draws and Path(sys.argv[0]).stem != "claude" and (line := self._effects.way_back()):
+            with suppress(OSError):  # the terminal may have closed
+                print(line, flush=True)
         with suppress(TimeoutError):
             self._workers.last("journal", lambda: self._journal.log("exited", status=status), seconds=0.5)
         self._journal.close()

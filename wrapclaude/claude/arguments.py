@@ -80,6 +80,12 @@ class Arguments:
     def value(self, *flags: str) -> str | None:
         return next(reversed(self.values(*flags)), None)
 
+    def set_value(self, flags: tuple[str, ...], value: str) -> None:
+        """Where the flag stands by itself, and not run together with others."""
+        for at, piece in enumerate(self.pieces):
+            if piece.flag in flags and piece.typed and piece.typed[0].partition("=")[0] == piece.flag:
+                self.pieces[at] = Piece(piece.flag, [value], [piece.flag, value])
+
     @property
     def prints(self) -> bool:
         return self.has("-p", "--print")

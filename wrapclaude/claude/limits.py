@@ -16,11 +16,28 @@ from wrapclaude.text.numbers import amount
 USUAL_USABLE = (167_000, 367_000, 967_000)
 _COMPACTION_RESERVE = 33_000  # how far below its window it compacts
 _OUTPUT_RESERVE = 20_000
+_QUICK = 3  # steps
 
 
 class Reported(NamedTuple):
     model: str
     window: str  # that it is compacted against, such as 400k
+
+
+class Thrashing:
+    """Claude Code ends a turn at the third compaction in a row that comes within three steps of the one before."""
+
+    def __init__(self) -> None:
+        self.steps = _QUICK  # since the last compaction
+        self._quick_ones = 0
+
+    @property
+    def is_near(self) -> bool:
+        return self._quick_ones >= 2 and self.steps < _QUICK
+
+    def compacted(self) -> None:
+        self._quick_ones = self._quick_ones + 1 if self.steps < _QUICK else 0
+        self.steps = 0
 
 
 def usable(settings: Settings, window: int, quirks: Quirks, chosen: str | None = None) -> int:

@@ -16,7 +16,7 @@ class Links:
     def __init__(self, host: Host, setup: Setup, runner: Runner) -> None:
         self.heard = False
         self._early: list[Action] = []  # from before either was heard
-        self._mod = ModLink(host, headless=not runner.draws)
+        self._mod = ModLink(host, not runner.draws, setup.policy.wording["compaction"])
         self._hooks = HooksLink(host, setup, runner)
 
     @property

@@ -14,7 +14,8 @@ class Quirks(NamedTuple):
     hooks_take_args: bool  # so that no shell is needed
     hooks_name_subagents: bool
     hooks_replace_any_result: bool  # and not only an MCP tool's
-    hooks_use_the_proxy: bool  # even for loopback
+    keeps_last_exchange: bool  # as it is, when it compacts
+    names_sessions: bool  # with --name
     command_prefix: str  # of a plugin's commands
     first_settings_flag_wins: bool
     compacts_large_windows_early: bool
@@ -32,7 +33,8 @@ RECENT = Quirks(
     hooks_take_args=True,
     hooks_name_subagents=True,
     hooks_replace_any_result=True,
-    hooks_use_the_proxy=False,
+    keeps_last_exchange=True,
+    names_sessions=True,
     command_prefix="/",
     first_settings_flag_wins=False,
     compacts_large_windows_early=True,
@@ -44,7 +46,8 @@ EARLY = Quirks(
     hooks_take_args=False,
     hooks_name_subagents=False,
     hooks_replace_any_result=False,
-    hooks_use_the_proxy=True,
+    keeps_last_exchange=False,
+    names_sessions=False,
     command_prefix="/wrapclaude:",
     first_settings_flag_wins=True,
     compacts_large_windows_early=False,

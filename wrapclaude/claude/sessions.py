@@ -53,6 +53,10 @@ def latest(folder: Path) -> Path:
     raise UserError(f"Claude Code has no session for {folder}. Give a transcript file or a session id.")
 
 
+def is_an_id(text: str) -> bool:
+    return bool(_UUID.fullmatch(text))
+
+
 def id_of(transcript: Path) -> str:
     """A transcript is named for its session. A copy may be named anything, so there the id is read from its rows."""
     if _UUID.fullmatch(transcript.stem) or not transcript.is_file():

@@ -14,20 +14,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from wrapclaude import PLUGIN
+from wrapclaude import PLUGIN, RECALL_TOOLS
 from wrapclaude.claude.arguments import Arguments
+from wrapclaude.claude.pipes import Pipes
 from wrapclaude.claude.program import Program
 from wrapclaude.claude.quirks import FIRST_WITH_MODS, OLDEST, Quirks, Version, dotted
 from wrapclaude.claude.settings import Settings, is_on
-from wrapclaude.model.policy import Policy
+from wrapclaude.model.policy import MOST_STANDING_CHARS, Policy
 from wrapclaude.system import files
 from wrapclaude.system.processes import in_shell
 
 SECRET_HEADER = "x-wrapclaude"
-MOD_ROUTE, HOOK_ROUTE, STATUS_ROUTE, PART_ROUTE = "/mod", "/hook", "/status", "/part/"
+MOD_ROUTE, HOOK_ROUTE, STATUS_ROUTE, PART_ROUTE, MCP_ROUTE = "/mod", "/hook", "/status", "/part/", "/mcp"
 PART_CHARS = 9500  # Claude Code cuts a hook's output at 10,000
 PATIENCE = 20  # seconds for which claude waits for an answer of ours
 _LAUNCHES_KEPT = 8
+_MOST_CHARS_A_TOKEN = 5
 _HERE = Path(__file__).parent
 _MOD_FILES = (".claude-plugin/plugin.json", "hooks/hooks.json", "hooks/register.js")
 # One event that a version does not know makes it drop the whole plugin, so older ones get only 2.1.63's.
@@ -92,12 +94,13 @@ class Setup:
         self, policy: Policy, arguments: Arguments, settings: Settings, program: Program, quirks: Quirks
     ) -> None:
         self.arguments, self.settings, self.program, self.quirks = arguments, settings, program, quirks
+        self.policy = policy
+        self.pipes = Pipes([] if arguments.prints else arguments.typed)  # print mode is never relaunched
         self.is_standing_by = False  # the hooks are beside the mod, and lack those that come at every step
         self.secret = os.urandom(24).hex()
         # A hook may hold up its event for as long as the user's own threshold hooks may run.
         runs = [hook.timeout * (1 if hook.at else len(policy.hook_thresholds)) for hook in policy.hooks if hook.command]
         self.timeout = min(590, PATIENCE + math.ceil(sum(runs)))
-        self._parts = math.ceil(policy.summary_chars / (PART_CHARS * 0.9))
         self._launches: list[Path] = []
         self.folder = Path(tempfile.mkdtemp(prefix="wrapclaude-"))
         self.sockets = [socket.create_server(("127.0.0.1", 0), backlog=64)]
@@ -121,25 +124,30 @@ class Setup:
         env = {"WRAPCLAUDE_LINK": json.dumps(address | {"timeoutMs": self.timeout * 1000})}
         if "socketPath" not in address:
             env |= self._unproxied()
-        # Hooks at every step would slow it. If the mod is not up at the first prompt, claude is relaunched with them.
+        # Hooks at each step or handoff would slow it. If it is not up at the first prompt, claude is relaunched.
         self.is_standing_by = not self.arguments.prints
-        hooks = self._hooks(every_step=not self.is_standing_by)
+        hooks = self._hooks(in_full=not self.is_standing_by)
         standby = self._write_plugin(self._new_folder() / f"{PLUGIN}-standby", hooks, {})
         return [f"--plugin-dir={_installed_mod()}", f"--plugin-dir={standby}", *self.arguments.typed], env
 
     def with_hooks(
         self, typed: Arguments, seed_parts: int = 0, added: Sequence[str] = ()
     ) -> tuple[list[str], dict[str, str]]:
-        folder, hooks = self._new_folder(), self._hooks(every_step=True)
-        parts = range(max(seed_parts, self._parts))
-        hooks["UserPromptSubmit"][0]["hooks"] += [self._hook(f"{PART_ROUTE}{n}") for n in parts]
-        flags = [f"--plugin-dir={self._write_plugin(folder / PLUGIN, hooks, COMMANDS)}"]
+        folder, hooks = self._new_folder(), self._hooks(in_full=True)
+        # For a session that is resumed and has lost its seed.
+        hooks["UserPromptSubmit"][0]["hooks"] += self._parts(parts_for(self.policy.summary_chars + MOST_STANDING_CHARS))
+        if seed_parts:
+            hooks["SessionStart"].append({"matcher": "startup", "hooks": self._parts(seed_parts, by_command=True)})
+        hooks["PreToolUse"] = [{"matcher": RECALL_TOOLS[1], "hooks": [self._hook(HOOK_ROUTE)]}]
+        plugin = self._write_plugin(folder / PLUGIN, hooks, COMMANDS)
+        (plugin / ".mcp.json").write_text(json.dumps({"mcpServers": {PLUGIN: self._by_http(MCP_ROUTE)}}))
+        flags = [f"--plugin-dir={plugin}"]
         if typed.prints or self.settings.given is None:  # no status line is drawn; or claude has to report the file
             flags += typed.typed
         else:
             flags += ["--settings", str(self._write_settings(folder, added)), *typed.without("--settings")]
         self.is_standing_by = False
-        return flags, self._unproxied() if self.quirks.hooks_use_the_proxy else {}
+        return flags, self._unproxied()
 
     def _new_folder(self) -> Path:
         """One for each claude, so that a write that fails does not touch the one that is running."""
@@ -149,18 +157,21 @@ class Setup:
             shutil.rmtree(self._launches.pop(0), ignore_errors=True)
         return folder
 
-    def _hooks(self, every_step: bool) -> dict[str, list[dict[str, Any]]]:
+    def _hooks(self, in_full: bool) -> dict[str, list[dict[str, Any]]]:
         events = _EARLY_EVENTS + (_LATER_EVENTS if self.quirks.has_batch_hook else ())
         hooks: dict[str, list[dict[str, Any]]] = {
             event: [{"hooks": [self._hook(HOOK_ROUTE)]}]
             for event in events
-            if every_step or not event.startswith("PostTool")
+            if in_full or not event.startswith("PostTool")
         }
-        # These two take no HTTP hook's answer.
-        hooks["PreCompact"] = [{"hooks": [self._hook(HOOK_ROUTE, by_command=True)]}]
-        parts = [self._hook(f"{PART_ROUTE}{n}", by_command=True) for n in range(self._parts)]
-        hooks["SessionStart"] = [{"matcher": "compact", "hooks": parts}]
+        if in_full:  # these two take no HTTP hook's answer
+            parts = parts_for(self.policy.summary_chars + _MOST_CHARS_A_TOKEN * self.policy.tail)
+            hooks["PreCompact"] = [{"hooks": [self._hook(HOOK_ROUTE, by_command=True)]}]
+            hooks["SessionStart"] = [{"matcher": "compact", "hooks": self._parts(parts, by_command=True)}]
         return hooks
+
+    def _parts(self, count: int, by_command: bool = False) -> list[dict[str, Any]]:
+        return [self._hook(f"{PART_ROUTE}{number}", by_command) for number in range(count)]
 
     def _write_plugin(self, folder: Path, hooks: dict[str, Any], commands: dict[str, tuple[str, str]]) -> Path:
         content = {
@@ -192,11 +203,13 @@ class Setup:
 
     def _hook(self, route: str, by_command: bool = False) -> dict[str, Any]:
         if not by_command and self.settings.get("allowedHttpHookUrls") is None:
-            url = f"http://127.0.0.1:{self.port}{route}"
-            return {"type": "http", "url": url, "headers": {SECRET_HEADER: self.secret}, "timeout": self.timeout}
+            return self._by_http(route) | {"timeout": self.timeout}
         if self.quirks.hooks_take_args:
             return {"type": "command", "command": sys.executable, "args": self._args(route), "timeout": self.timeout}
         return {"type": "command", "command": self._command(route), "timeout": self.timeout}
+
+    def _by_http(self, route: str) -> dict[str, Any]:
+        return {"type": "http", "url": f"http://127.0.0.1:{self.port}{route}", "headers": {SECRET_HEADER: self.secret}}
 
     def _args(self, route: str) -> list[str]:
         """Without its first slash, the route is not taken for a path by Git Bash."""
@@ -216,6 +229,10 @@ class Setup:
             return {}
         bypass = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
         return {} if bypass.startswith("*") else {"NO_PROXY": bypass, "no_proxy": bypass}
+
+
+def parts_for(chars: int) -> int:
+    return math.ceil(chars / (PART_CHARS * 0.9))
 
 
 def _installed_mod() -> Path:

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from wrapclaude.commands.places import overflows_here
-from wrapclaude.store import journal, memo
+from wrapclaude.store import journal, memo, search
 from wrapclaude.store.overflow import session_of
 from wrapclaude.system import files
 from wrapclaude.text.numbers import plural
@@ -34,6 +34,8 @@ def run(options: argparse.Namespace) -> int:
     if options.dry_run or not (options.yes or _confirmed()):
         print("Nothing was deleted. To delete these, add --yes.")
         return 0
+    for overflow in overflows_here():
+        search.forget(overflow.index)
     for path in doomed:
         path.unlink(missing_ok=True)
     print("Deleted.")

@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> int:
     saved = [path for overflow in overflows_here() for path in overflow.saved() if prefix in path.name]
     if not saved:
         raise UserError(f"there is no archive in {overflow_here().folder} yet. `wrapclaude ctx archive` writes one.", 1)
-    passages = search.search(saved, query, options.limit)
+    passages = search.search(overflow_here().index, saved, query, options.limit)
     for passage in passages:
         if options.json:
             print(json.dumps(passage._asdict(), ensure_ascii=False))

@@ -44,7 +44,7 @@ class ForkOffer:
         """Close the offer, and find the prompt that began the new topic."""
         self.offer = None
         start = self._shift.prompt.text[:500] if self._shift else None
-        return next((prompt for prompt in reversed(history.facts(en.Prompt)) if prompt.text[:500] == start), None)
+        return next((prompt for prompt in reversed(history.prompts()) if prompt.text[:500] == start), None)
 
     def _consider(self, shift: Shift) -> None:
         is_old = shift.prompt.text[:200] not in self._latest_prompt  # as in a conversation that is resumed

@@ -3,7 +3,7 @@
 import copy
 from collections import Counter, deque
 
-from wrapclaude.model.readings import ATTACHMENTS, REPLIES, Emptied, Entered, Reading, RequestSent, Usage
+from wrapclaude.model.readings import ATTACHMENTS, REPLIES, SUMMARY, Emptied, Entered, Reading, RequestSent, Usage
 
 IMAGE_TOKENS = 1500
 # What a session starts from, before its own usage calibrates it: tokens a piece, trusted as if seen on so many.
@@ -82,6 +82,11 @@ class Gauge:
         self._input, self._output = self.baseline if tokens is None else tokens, 0
         self._in_request = self._since_request = self._in_reply = self.steps = self.pending = 0
         self.filled_by = Counter()
+
+    def start_with(self, briefing: int) -> None:
+        """The window opens with so many tokens from the last one, which no reading will show."""
+        self.restart(self.baseline + briefing)
+        self.filled_by[SUMMARY] = briefing
 
     def add(self, reading: Reading) -> None:
         match reading:

@@ -1,11 +1,12 @@
 """A handoff's state, which only this file changes. docs/architecture.md has the table of transitions in words."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wrapclaude.core.job import Job, choose
+from wrapclaude.core.job import Job, Remedy, choose
 from wrapclaude.core.window import Window
 from wrapclaude.model import actions as a
 from wrapclaude.model.actions import Outputs
@@ -14,6 +15,7 @@ from wrapclaude.model.events import Abilities, TurnOutcome
 from wrapclaude.model.policy import Strategy
 
 _MOST_ATTEMPTS = 2  # with no reply from the model between them
+_MOST_TRIES = 2  # at a compaction in mid-turn, before the turn is stopped for one
 _HANDING_OFF = "wrapclaude is handing off."
 _RUNNING_A_SKILL = "wrapclaude is running a threshold hook."
 _ASKING = "The context is nearly full. Hand off now? Answer with /ctx handoff, or /ctx snooze."
@@ -35,6 +37,7 @@ class Compacting(Struct, frozen=True):
     """Claude Code has been made to compact before its next request, and the turn goes on."""
 
     job: Job
+    tries: int = 1
 
 
 class Saving(Struct, frozen=True):
@@ -85,6 +88,7 @@ class Situation(NamedTuple):
     turn_running: bool
     at_red: bool
     can_wait: bool  # one more request would fit
+    ties: Callable[[], list[str]]  # what a new session would lose
 
 
 class Handoff:
@@ -121,9 +125,19 @@ class Handoff:
     def replied(self) -> None:
         self.attempts = 0
 
+    def prompted(self, now: Situation) -> Outputs:
+        """A turn that ended past red left its answer alone. The context is freed before the next one's request."""
+        job = self._job_due(now)
+        is_between_turns = isinstance(self.state, Working | Compacting) and not now.turn_running
+        if is_between_turns and job and now.can.compact_mid_turn and self._choose(job, now) == "compact":
+            return self._move(Compacting(job), a.CompactMidTurn(now.window.gauge.tokens))
+        return []
+
     def batch_ended(self, now: Situation) -> Outputs:
         if self.is_past_return or isinstance(self.state, Stopping):  # another turn has slipped in
             self._amend(interrupted=True)
+            if self.state.job and self.state.job.is_automatic:
+                self._amend(reason="red")  # whatever was refused before, this turn was not
             return [a.StopTurn(_HANDING_OFF, self._resume)]
         if isinstance(self.state, Saving):  # a second report of the batch that is being stopped
             return []
@@ -140,9 +154,11 @@ class Handoff:
         if self.is_past_return:
             return []
         job = self.state.job
-        if outcome == "too_long" and self.is_willing(now.window):
+        if outcome in ("too_long", "rejected") and self.is_willing(now.window):
             if not job or job.is_automatic or job.reason == "skill":
                 job = Job("rescue", skills=job.skills if job else ())
+            if outcome == "rejected" and job.is_automatic:
+                job = replace(job, reason="rejected", in_place=True)
             return self._free(replace(job, interrupted=True), now)
         due = job if isinstance(self.state, Stopping) else self._job_due(now)
         if due and due.reason != "skill":
@@ -184,10 +200,10 @@ class Handoff:
 
     # How the steps of a handoff come out
 
-    def saved(self, can: Abilities) -> Outputs:
+    def saved(self, now: Situation) -> Outputs:
         match self.state:
             case Saving(job, "stop"):
-                asks = choose(replace(job, interrupted=True), self._strategy, can) == "ask"
+                asks = self._choose(replace(job, interrupted=True), now) == "ask"
                 return self._stop(job, _ASKING if asks else _HANDING_OFF)
             case Saving(job, "compact"):
                 return self._move(Freeing(job, "compact"), a.Compact())
@@ -202,8 +218,7 @@ class Handoff:
 
     def restart_instead(self, now: Situation) -> Outputs:
         """Claude Code is about to compact. No tool is running, so this is as good as the end of a batch."""
-        is_free = isinstance(self.state, Working)
-        if not (is_free and self._strategy == "restart" and now.can.restart and self.is_willing(now.window)):
+        if not isinstance(self.state, Working) or self._choose(Job("red", interrupted=True), now) != "restart":
             return []
         return self._move(Saving(Job("rescue", interrupted=True), "restart"), SaveArchive("restart"))
 
@@ -219,6 +234,11 @@ class Handoff:
                 # Print mode exits once its queue is empty, so the continuation cannot wait for the compaction's end.
                 return self._go_on(job)
         return []
+
+    def blocked(self, window: Window) -> Outputs:
+        """One of the user's PreCompact hooks has said no, and that is obeyed."""
+        window.paused = "blocked"
+        return self._move(Working()) if isinstance(self.state, Compacting) else []
 
     def freed(self, took: bool, now: Situation) -> Outputs:
         if not isinstance(self.state, Freeing):
@@ -236,7 +256,7 @@ class Handoff:
 
     def give_up(self, now: Situation) -> Outputs:
         """No handoff in this window. The work goes on, if it is we who stopped it."""
-        now.window.paused = "failed"
+        now.window.paused = now.window.paused or "failed"
         job = self.state.job
         if not job:
             return []
@@ -261,32 +281,43 @@ class Handoff:
         return Job("skill", skills=skills, interrupted=interrupted) if skills else None
 
     def _free_mid_turn(self, job: Job, now: Situation) -> Outputs:
-        remedy = choose(replace(job, interrupted=True), self._strategy, now.can)
+        remedy = self._choose(replace(job, interrupted=True), now)
         if not remedy:
-            return self._move(Working(), *self._hindrance(job, now.can))
-        already_tried = isinstance(self.state, Compacting)
-        if remedy == "compact" and now.can.compact_mid_turn and not already_tried and not job.prompt:
-            return self._move(Compacting(job), a.CompactMidTurn(now.window.gauge.tokens))
-        if now.can.queued and now.can_wait:
-            return self._move(Waiting(job))  # the message goes in with the next request, so stop after that one
+            return self._move(Working(), *self._hindrance(job, now))
+        tries = self.state.tries if isinstance(self.state, Compacting) else 0
+        may_try = not tries or (tries < _MOST_TRIES and now.can_wait)
+        stays_in_turn = remedy == "compact" and now.can.compact_mid_turn and may_try and not job.prompt
+        if stays_in_turn and not now.can.is_too_soon:
+            return self._move(Compacting(job, tries + 1), a.CompactMidTurn(now.window.gauge.tokens))
+        if (stays_in_turn or now.can.queued) and now.can_wait:  # a queued message goes in with the next request
+            return self._move(Waiting(job))
         return self._move(Saving(job, "stop"), SaveArchive("handoff"))
 
     def _free(self, job: Job, now: Situation) -> Outputs:
         """Between turns."""
-        match choose(job, self._strategy, now.can):
+        match self._choose(job, now):
+            case "compact" if (
+                job.reason == "red" and not job.interrupted and (now.can.compact_mid_turn or now.can.headless)
+            ):
+                return self._go_on(job)  # the next turn will see to it, if there is one
             case "ask":
                 return self._move(Asking(job))
             case "restart":
                 return self._move(Saving(job, "restart"), SaveArchive("restart"))
             case "compact":
                 return self._move(Saving(job, "compact"), SaveArchive("handoff"))
-        return [*self._hindrance(job, now.can), *self._go_on(job.unless_refused())]
+        return [*self._hindrance(job, now), *self._go_on(job.unless_refused())]
 
-    def _hindrance(self, job: Job, can: Abilities) -> list[a.Action]:
-        is_as_planned = can.headless or not can.hindrance or self._strategy == "compact"
-        if job.reason == "red" and is_as_planned:
+    def _choose(self, job: Job, now: Situation) -> Remedy | None:
+        return choose(job, self._strategy, now.can, now.ties())
+
+    def _hindrance(self, job: Job, now: Situation) -> list[a.Action]:
+        why = now.can.hindrance
+        if not why and job.is_automatic and (ties := now.ties()):
+            why = f"a new session would lose {ties[0]}"
+        if job.reason == "red" and (now.can.headless or not why or self._strategy == "compact"):
             return []
-        why = can.hindrance or "only Claude Code's own /compact compacts through hooks"
+        why = why or "only Claude Code's own /compact compacts through hooks"
         return [a.Notice("hindered", f"No handoff now, since {why}. If Claude Code compacts, our summary is added.")]
 
     def _stop(self, job: Job, reason: str) -> Outputs:

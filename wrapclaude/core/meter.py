@@ -6,8 +6,9 @@ from typing import NamedTuple
 from wrapclaude.core.gauge import Gauge
 from wrapclaude.core.scale import CHARS_PER_TOKEN, Scale
 from wrapclaude.model.events import Limits
-from wrapclaude.model.policy import Policy
+from wrapclaude.model.policy import MOST_STANDING_CHARS, Policy
 from wrapclaude.model.readings import BASELINE
+from wrapclaude.summary.render import Room
 from wrapclaude.text.numbers import bar, thousands
 from wrapclaude.text.shorten import one_line
 
@@ -86,15 +87,13 @@ class Meter(NamedTuple):
             return 20_000
         return int(self.scale.room(self.gauge.tokens, 0, 0, ceiling=0) / _DENSEST)
 
-    def summary_chars(self) -> int:
-        return self.scale.summary_chars(self.gauge.baseline) if self.scale else self.capacity.policy.summary_chars
-
-    def carried_chars(self, sample: str) -> int:
-        """How much of a text like this can go whole into the next window. A little over, for the stand-ins."""
-        if not self.scale:
-            return 0
+    def briefing_room(self, sample: str, is_early: bool) -> Room:
+        """For a conversation whose text is like this. One that is handed off early is to come out smaller too."""
         density = len(sample) / self.gauge.estimate(sample) if len(sample) > 1000 else CHARS_PER_TOKEN
-        return int(1.15 * self.scale.carried_tokens(self.gauge.baseline) * density)
+        if not self.scale:
+            return Room(self.capacity.policy.summary_chars, standing_chars=MOST_STANDING_CHARS)
+        in_use = self.gauge.tokens - self.gauge.baseline if is_early else math.inf
+        return self.scale.briefing_room(self.gauge.baseline, self.gauge.unread, density, in_use)
 
     def line(self) -> str:
         tokens = self.gauge.tokens

@@ -1,6 +1,7 @@
 """Plan-and-continue: ask for a plan of the remaining work, save it, and offer a new session that starts on it."""
 
 import re
+import textwrap
 from typing import Literal
 
 from wrapclaude.core.job import Job
@@ -10,7 +11,7 @@ from wrapclaude.model.effects import WriteOverflow
 from wrapclaude.model.marker import MARK
 from wrapclaude.model.policy import Policy
 from wrapclaude.model.wording import Wording
-from wrapclaude.text.quote import quoted
+from wrapclaude.text.quote import inert, inline
 from wrapclaude.text.shorten import ends
 
 _TAGGED = re.compile(r"<remaining-plan>(.*?)</remaining-plan>", re.S)
@@ -82,5 +83,7 @@ class PlanAndContinue:
 
     def start(self) -> Job:
         self._stage = "idle"
-        plan = quoted(ends(self._plan, _MOST_CHARS, self._path))
-        return Job("plan", f"{MARK} {self._wording.carry_out_plan.format(path=self._path, plan=plan)}")
+        # It is work to do, so it is not quoted as data. Moved in, no line of it can pass for the user's or for ours.
+        plan = textwrap.indent(inert(ends(self._plan, _MOST_CHARS, self._path)), "  ")
+        section = self._wording.plan.format(path=inline(self._path, 600), plan=plan)
+        return Job("plan", f"{MARK} {self._wording.carry_out_plan}", plan=section)

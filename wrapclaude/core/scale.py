@@ -1,11 +1,16 @@
 """Where the policy's thresholds lie in a window, and which of them the gauge has passed."""
 
+import math
 from typing import Literal, NamedTuple
 
-from wrapclaude.model.policy import Hook, Policy, Threshold
+from wrapclaude.model.policy import MOST_STANDING_CHARS, Hook, Policy, Threshold
+from wrapclaude.summary.render import Room
 
 _NOTE_LEAD = 0.1  # of red: about thirty steps, so the note is there in time and still fresh
-_CARRIED_SHARE = 0.55  # how full a new window may start when it is handed results that were not read
+# Of the room that a handoff frees: the summary, the story and the tail together; and the standing instructions.
+_BRIEFING_SHARE, _STANDING_SHARE = 0.25, 0.1
+_SUMMARY_SHARE = 0.6  # of the briefing, where it shares that with a tail
+_EARLY_SHARE, _LEAST_EARLY_TOKENS = 1 / 3, 8000  # of the conversation, in a handoff that is asked for before red
 _BURST_MARGIN = 0.04  # of the usable context, for the estimate's error and for what stands in for spilled results
 LEAST_ROOM = 6000  # between the baseline and red; with less, a handoff would be followed by the next at once
 CHARS_PER_TOKEN = 2.5
@@ -39,7 +44,7 @@ class Scale:
         if policy.note and policy.strategy != "off":
             triggers.append(Trigger(round(self.red * (1 - _NOTE_LEAD)), "note"))
         self.triggers = sorted(dict.fromkeys(triggers), key=lambda trigger: trigger.tokens)
-        self._summary_chars = policy.summary_chars
+        self._policy = policy
 
     def level(self, tokens: int) -> str:
         levels = (("red", self.red), ("orange", self.orange), ("yellow", self.yellow))
@@ -54,19 +59,27 @@ class Scale:
     def leaves_room(self, baseline: int) -> bool:
         return self.red - baseline >= LEAST_ROOM
 
-    def summary_chars(self, baseline: int) -> int:
-        """A summary may take a third of the room that a handoff frees."""
-        return max(2000, min(self._summary_chars, int((self.red - baseline) / 3 * CHARS_PER_TOKEN)))
-
-    def carried_tokens(self, baseline: int) -> int:
-        """How much that the model has not read yet can go whole into the next window."""
-        summary = self.summary_chars(baseline) / CHARS_PER_TOKEN
-        return max(0, int(max(self.red * _CARRIED_SHARE - baseline, (self.red - baseline) * 0.4) - summary))
+    def briefing_room(self, baseline: int, unread: int, chars_per_token: float, in_use: float = math.inf) -> Room:
+        freed = max(0, self.red - baseline)
+        briefing = min(freed * _BRIEFING_SHARE, max(in_use * _EARLY_SHARE, _LEAST_EARLY_TOKENS))
+        summary = min(
+            self._policy.summary_chars / chars_per_token, briefing * (_SUMMARY_SHARE if self._policy.tail else 1)
+        )
+        standing = min(MOST_STANDING_CHARS / chars_per_token, freed * _STANDING_SHARE)
+        for_unread = max(0, self.usable * (1 - _BURST_MARGIN) - baseline - summary - standing)
+        return Room(
+            summary_chars=max(2000, round(summary * chars_per_token)),
+            tail_tokens=int(max(0, min(self._policy.tail, briefing - summary, for_unread - unread))),
+            unread_tokens=int(for_unread),
+            standing_chars=max(1, int(standing * chars_per_token)),
+            chars_per_token=chars_per_token,
+        )
 
     def room(self, tokens: int, unread: int, baseline: int, ceiling: float) -> int:
         """How much more fits: in this window, or else in the next, if this one stays below `ceiling` meanwhile."""
         here = int(self.usable * (1 - _BURST_MARGIN)) - tokens
-        return max(0, here, int(min(self.carried_tokens(baseline) - unread, ceiling - tokens)))
+        there = self.briefing_room(baseline, unread, CHARS_PER_TOKEN).unread_tokens - unread
+        return max(0, here, int(min(there, ceiling - tokens)))
 
 
 class Passed:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from wrapclaude.core import ties
 from wrapclaude.core.fork import ForkOffer
 from wrapclaude.core.gauge import Gauge
 from wrapclaude.core.handoff import Asking, Handoff, Situation
@@ -42,6 +43,9 @@ class Conversation:
     task_list: str = ""  # the id under which Claude Code keeps the chain's tasks
     archive: str = ""  # the latest
     checkout: Checkout | None = None  # as git last gave it
+    carried_tokens: int = 0  # on their way into the next window
+    carried_messages: bool = False  # the last handoff kept messages as they were
+    lost: list[str] = field(default_factory=list)  # to the new session that was last asked for
     seed: Seed | None = None  # of the new session that was last asked for
 
 
@@ -107,7 +111,10 @@ class State:
     def situation(self) -> Situation:
         meter = self.meter
         at_red = meter.at_red and not meter.crowded and not self.reading_past
-        return Situation(self.window, self.can, self.turn_running, at_red, meter.can_wait)
+        return Situation(self.window, self.can, self.turn_running, at_red, meter.can_wait, self.ties)
+
+    def ties(self) -> list[str]:
+        return ties.of(self.history, self.can)
 
     def optional(self, part: Part, work: Callable[[], Outputs | None]) -> Outputs:
         """Do the work of a part that a handoff can do without. A fault turns off that part alone."""

@@ -17,4 +17,4 @@ class Window:
     passed: Passed = field(default_factory=Passed)
     notices_given: set[str] = field(default_factory=set)
     note_asked: bool = False
-    paused: Literal["", "snoozed", "failed"] = ""  # why there is to be no handoff
+    paused: Literal["", "snoozed", "failed", "blocked"] = ""  # why there is to be no handoff

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wrapclaude.claude.transcript.rows import strings
 from wrapclaude.demo.api import Block, Request, text, thinking, tool
 from wrapclaude.demo.sandbox import WRAPCLAUDE, Sandbox, filler
 from wrapclaude.system.processes import end_tree
@@ -30,10 +32,12 @@ class Outcome(NamedTuple):
 class Scenario:
     """A scripted task in a sandbox of its own, and the checks on what happened."""
 
-    def __init__(self, claude: Path, pace: float = 0, link: str = "auto") -> None:
+    def __init__(self, claude: Path, pace: float = 0, link: str = "auto", policy: Path | None = None) -> None:
         self.sandbox = sandbox = Sandbox(claude)
         self._pace = pace
-        sandbox.policy.write_text(f"link: {link}\n")
+        (sandbox.project / ".wrapclaude.yaml").write_text(f"link: {link}\n")
+        if policy:
+            shutil.copyfile(policy, sandbox.policy)
         sandbox.script.append(
             [tool("Write", file_path=str(sandbox.project / "audit.md"), content="# Audit of the shards\n")]
         )
@@ -118,9 +122,7 @@ class Scenario:
         if sandbox.turns_ended:
             events.append(f"all {_SHARDS} shards audited")
         link = next((line["link"] for line in log if line["event"] == "session"), "no")
-        summary = (
-            seen[seen.find("# Where this work stands") :].partition("</system-reminder>")[0] if TASK in seen else ""
-        )
+        summary = "\n".join(strings(sheds[0][1].body["messages"])) if sheds else ""
         return Outcome(link, events, [failure for failure, holds in checks.items() if not holds], summary)
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from wrapclaude.model.briefing import Briefing, Reminders
 from wrapclaude.model.effects import Effect
 
 
@@ -24,7 +25,8 @@ class ShowGauge(Action):
 
 NoticeKind = Literal[
     "yellow", "orange", "handed_off",  # routine
-    "policy", "hook", "limit", "no_room", "hindered", "not_freed", "not_saved", "saved_elsewhere", "git", "fault",
+    "policy", "hook", "limit", "no_room", "hindered", "not_freed", "not_carried", "not_saved", "saved_elsewhere",
+    "git", "fault",
 ]  # fmt: skip
 
 
@@ -76,6 +78,10 @@ class Replace(Action):
     text: str
 
 
+class ToolAnswer(Action):
+    text: str
+
+
 class AskNote(Action):
     prompt: str
 
@@ -107,10 +113,16 @@ class Compact(Action):
 
 
 class Summarise(Action):
-    """An answer to CompactionStarting. The summary replaces Claude Code's where it can, and otherwise follows it."""
+    """An answer to CompactionStarting: Claude Code summarises with these instructions, and our summary follows its."""
 
     instructions: str
     summary: str = ""
+
+
+class ReplaceContext(Action):
+    """An answer to CompactionStarting, in place of Claude Code's summary."""
+
+    briefing: Briefing
 
 
 class SkipCompaction(Action):
@@ -120,6 +132,10 @@ class SkipCompaction(Action):
 class Restart(Action):
     seed: str
     task_list: str
+    title: str = ""
+    last_answer: str = ""  # to show again
+    reminders: Reminders = {}  # if it is we who start its first turn
+    directory: str = ""
 
 
 class KeepTasks(Action):

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from wrapclaude.model.entries import Seed
 from wrapclaude.model.policy import Hook, Threshold
+from wrapclaude.model.positions import Positions
 from wrapclaude.model.status import Status
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class OpenConversation(Effect):
     transcript: str
     project: str
     seed: Seed | None
+    title: str = ""  # that the new session was given
 
 
 class CatchUp(Effect):
@@ -61,6 +63,14 @@ class ReadGit(Effect):
     purpose: Purpose
     directory: str
     since: str
+
+
+class Recall(Effect):
+    query: str
+    turns: str
+    page: int
+    whole_project: bool
+    positions: Positions
 
 
 class WriteOverflow(Effect):

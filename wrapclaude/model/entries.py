@@ -16,7 +16,8 @@ class Media(Struct):
     """An image or a PDF."""
 
     media_type: str
-    data: str  # base64. A History lets go of it, since the transcript has it.
+    data: str  # base64. A History lets go of it, since the archive has it.
+    saved_as: str = ""  # the name of its file beside the archive
 
 
 # The conversation itself
@@ -26,6 +27,9 @@ class Message(Entry, kw_only=True):
     """Something that the model wrote or was shown. Its id is the same whether it was seen live or read from disk."""
 
     id: str = ""
+    # An older message is held without its middle: so many characters are missing, at this place in its text.
+    omitted: int = 0
+    omitted_at: int = 0
 
 
 class Prompt(Message):
@@ -43,7 +47,7 @@ class Reply(Message):
     stop_reason: str = ""  # as the API gave it, such as end_turn, tool_use or max_tokens; empty if not recorded
 
 
-CallKind = Literal["edit", "read", "shell", "ask", "agent", "other"]
+CallKind = Literal["edit", "read", "shell", "ask", "agent", "plan", "recall", "chore", "other"]
 
 
 class Call(Message):
@@ -54,8 +58,8 @@ class Call(Message):
     input: dict[str, Any]
     kind: CallKind = "other"
     path: str = ""  # the file that it reads or writes
-    old_text: str = ""
-    new_text: str = ""
+    text: str = ""  # what its input says beyond the subject, such as the text that it writes
+    is_check: bool = False  # it runs tests, a build or a linter
 
 
 class Result(Message):
@@ -94,6 +98,18 @@ class MentionedFile(Message):
     path: str
     text: str
     media: tuple[Media, ...] = ()
+
+
+class Reminder(Entry):
+    """What Claude Code tells every context once, such as the environment or the list of skills."""
+
+    kind: str
+    text: str  # empty where it was left out as a repeat
+    adds: bool = False  # to the earlier ones of its kind, and does not replace them
+
+
+class ModeEnded(Entry):
+    kind: str  # of the Reminder that no longer applies
 
 
 class Aside(Message):
@@ -137,11 +153,25 @@ class Ran(Entry):
     output: str = ""
 
 
-class Statement(Entry):
-    """A sentence in which the model says what it chose or found."""
+class Outward(Entry):
+    """Something that was done outside the repository, and must not be done twice."""
 
+    tool: str
+    what: str
+    outcome: str
+
+
+class Tie(Entry):
+    """Something that Claude Code binds to the session or the turn, so that a new session would lose it."""
+
+    kind: Literal["guard", "goal", "grant", "server"]
+    name: str
+    holds: bool = True
+
+
+class Title(Entry):
     text: str
-    strong: bool
+    is_users: bool
 
 
 class Committed(Entry):
@@ -161,7 +191,7 @@ class TaskList(Entry):
 class Plan(Entry):
     text: str
     path: str = ""
-    approved: bool = False
+    state: Literal["draft", "approved", "rejected"] = "draft"
 
 
 class JobStarted(Entry):
@@ -199,6 +229,10 @@ class Cleared(Entry):
 
 class Interrupted(Entry):
     pass
+
+
+class TurnOver(Entry):
+    """Claude Code has recorded that the work on a prompt ended."""
 
 
 class Refused(Entry):

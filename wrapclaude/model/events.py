@@ -10,7 +10,8 @@ from wrapclaude.model.entries import Entry
 from wrapclaude.model.policy import Threshold
 from wrapclaude.model.readings import Reading
 
-TurnOutcome = Literal["ended", "aborted", "too_long", "error"]
+# `rejected` is a request that the API found invalid.
+TurnOutcome = Literal["ended", "aborted", "too_long", "rejected", "error"]
 ActivityState = Literal["working", "waiting", "idle"]
 
 
@@ -28,8 +29,12 @@ class Abilities(Event):
     headless: bool = False  # there is nobody to show or ask anything, as in print mode
     restart: bool = False
     hindrance: str = ""  # why it cannot restart
+    restart_is_relaunch: bool = False  # the process ends, and its MCP servers with it
     compact: bool = False
+    keeps_unread: bool = False  # a compaction leaves the latest results as they are
+    recall: bool = False  # the model has the recall tool
     compact_mid_turn: bool = False
+    is_too_soon: bool = False  # for another of those: Claude Code would call it thrashing, and end the turn
     sees_refusals: bool = False  # a refusal that is not met by a compaction reaches it, with the real limit
     note: bool = False
     skills: bool = False
@@ -101,10 +106,13 @@ class Prompted(Event):
     by_user: bool
 
 
-class UserText(Event):
-    """Words of the user's that Claude Code will not write in the transcript."""
+class RecallAsked(Event):
+    """The model has called the recall tool."""
 
-    text: str
+    query: str = ""
+    turns: str = ""
+    page: int = 1
+    whole_project: bool = False
 
 
 class TurnStarted(Event):
@@ -131,6 +139,10 @@ class CompactionStarting(Event):
 
     trigger: Literal["user", "auto", "ours", "ahead"]
     replaceable: bool
+
+
+class CompactionBlocked(Event):
+    """By one of the user's PreCompact hooks."""
 
 
 class ClaudeExited(Event):
@@ -179,6 +191,11 @@ class ConversationOpened(Event):
     task_list: str = ""  # the id under which Claude Code keeps the chain's tasks
     lost_its_seed: bool = False
     set_aside_before: int = 0
+    successor: str = ""  # the latest session of the chain, if that is a later one
+
+
+class Recalled(Event):
+    text: str
 
 
 class Saved(Event):

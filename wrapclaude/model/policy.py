@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 Strategy = Literal["compact", "restart", "ask", "off"]
+MOST_STANDING_CHARS = 60_000  # of skills, commands and folder rules that a handoff carries
 
 
 # A trust record is a digest of a project's Hooks and their Thresholds, so a change to their fields would void it.
@@ -40,6 +41,7 @@ class Policy(NamedTuple):
     models: dict[str, dict[str, Threshold]]
     strategy: Strategy
     summary_chars: int
+    tail: int  # tokens
     note: bool
     link: Literal["auto", "hooks"]
     redact: bool

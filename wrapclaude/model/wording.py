@@ -5,9 +5,18 @@ from msgspec import Struct
 
 class Wording(Struct, frozen=True, forbid_unknown_fields=True):
     opening: str
-    archive: str
+    story: str
+    tail: str
+    tail_follows: str
+    with_recall: str
+    without_recall: str
     forked: str
     unsaved: str
+    skill_in_force: str
+    rules_in_force: str
+    instructions_left_out: str
+    not_carried: str
+    plan: str
     goal: str
     carry_out_plan: str
     after_skill: str

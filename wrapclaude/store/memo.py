@@ -42,6 +42,8 @@ class Memo(Struct):
     words: list[Words] = []
     unrecorded: list[Note | Words] = []  # what no transcript holds
     set_aside_before: int = 0
+    title: str = ""  # that a handoff gave it
+    successor: str = ""
 
     @classmethod
     def load(cls, session: str) -> "Memo":
@@ -60,6 +62,25 @@ def sessions_behind(session: str) -> list[str]:
     while (seed := Memo.load(found[-1]).seed) and seed.previous not in found:
         found.append(seed.previous)
     return found
+
+
+def latest_after(session: str) -> str:
+    """The last session that this one was handed on to, or this one."""
+    found = [session]
+    while (successor := Memo.load(found[-1]).successor) and successor not in found:
+        found.append(successor)
+    return found[-1]
+
+
+def latest_titled(title: str, folder: Path) -> str:
+    """The end of the one chain with this title whose transcripts are in this folder. Empty if there is no such one."""
+    memos = {path.stem: Memo.load(path.stem) for path in files.state_folder("sessions").glob("*.json")}
+    named = {session: memo for session, memo in memos.items() if memo.title == title}
+    here = {session for session, memo in named.items() if Path(memo.transcript).parent == folder}
+    ends = [
+        session for session in here if named[session].successor not in here and (folder / f"{session}.jsonl").exists()
+    ]
+    return ends[0] if len(ends) == 1 else ""
 
 
 def path_of(session: str) -> Path:

@@ -5,15 +5,28 @@ import re
 import time
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from operator import itemgetter
 from pathlib import Path
 from typing import BinaryIO
 
+from wrapclaude.model.entries import Media
 from wrapclaude.system import files
 from wrapclaude.system.errors import cause
 
 FOLDER = ".claude/overflow"
 _IGNORE_ALL = b"*\n"
-_OURS = re.compile(r"(?:session|result|plan)-([\w-]+)-\d{8}T\d{6}Z?(?:-\w+)?\.(?:md|txt)")
+_OURS = re.compile(
+    r"(?:session|result|plan)-([\w-]+)-\d{8}T\d{6}Z?(?:-\w+)?\.(?:md|txt)|media-([\w-]+)-[0-9a-f]{16}\.\w{3,4}"
+)
+_MEDIA_TYPES = {
+    "image/png": "png",
+    "image/jpeg": "jpg",
+    "image/gif": "gif",
+    "image/webp": "webp",
+    "application/pdf": "pdf",
+}
 
 
 def safe_id(session: str) -> str:
@@ -21,11 +34,17 @@ def safe_id(session: str) -> str:
 
 
 def session_of(saved: Path) -> str:
-    return found[1] if (found := _OURS.fullmatch(saved.name)) else ""
+    return found[1] or found[2] if (found := _OURS.fullmatch(saved.name)) else ""
 
 
 def file_name(kind: str, session: str, suffix: str) -> str:
     return f"{kind}-{safe_id(session)}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}{suffix}"
+
+
+def media_name(session: str, media: Media) -> str:
+    """Its content decides it, so the same image is saved once."""
+    digest = f"{zlib.crc32(media.data.encode(errors='replace')):08x}{len(media.data):08x}"
+    return f"media-{safe_id(session)}-{digest}.{_MEDIA_TYPES.get(media.media_type, 'bin')}"
 
 
 class Overflow:
@@ -36,6 +55,8 @@ class Overflow:
         self.folder = project / FOLDER
         name = f"{project.name[:40]}-{zlib.crc32(os.fsencode(project)):08x}"
         self.spare = files.state_folder("overflow") / name
+        # Not in the project, where a clone could supply one.
+        self.index = files.state_folder("index") / f"{name}.sqlite"
         self.trouble = ""  # why the spare folder was last used
 
     def save(self, name: str, write: Callable[[BinaryIO], object]) -> Path:
@@ -52,16 +73,20 @@ class Overflow:
         self.trouble = trouble
         return self.spare / name
 
+    def write(self, name: str, data: bytes) -> Path:
+        return self.save(name, lambda file: file.write(data))
+
     def saved(self, prefix: str = "") -> list[Path]:
         """Our own files, oldest first. Links are left out: a cloned repository could point them anywhere."""
         folders = [self.spare] if self.is_a_link() else [self.folder, self.spare]
-        found = [
-            path
-            for folder in folders
-            for path in folder.glob(f"{prefix}*")
-            if _OURS.fullmatch(path.name) and path.is_file() and not path.is_symlink()
-        ]
-        return sorted(found, key=lambda path: path.stat().st_mtime)
+        found: list[tuple[float, Path]] = []
+        for folder in folders:
+            with suppress(OSError), os.scandir(folder) as entries:
+                ours = (each for each in entries if fnmatchcase(each.name, f"{prefix}*") and _OURS.fullmatch(each.name))
+                found += [
+                    (each.stat().st_mtime, folder / each.name) for each in ours if each.is_file(follow_symlinks=False)
+                ]
+        return [path for _, path in sorted(found, key=itemgetter(0))]
 
     def is_a_link(self) -> bool:
         return Path(os.path.realpath(self.folder)) != Path(os.path.realpath(self.project)) / FOLDER

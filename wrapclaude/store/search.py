@@ -1,101 +1,191 @@
-"""Searching archives for the passages that best match some words."""
+"""Searching saved files, through an SQLite FTS5 index that is brought up to date at each search.
 
-import heapq
-import math
+The index holds only the words of those files, which are redacted, and where each passage is. It can be made again.
+"""
+
 import re
-from collections import Counter
-from itertools import pairwise
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
+from wrapclaude.store.markdown import HEADING
+from wrapclaude.system import files
+from wrapclaude.text import passages
 from wrapclaude.text.printable import printable
 
-_BLOCK = 2048  # bytes: the unit that is scored
-_OVERLAP = 100  # so that a word on the edge of a block is whole in one
-_WINDOW = 4 << 20  # read at a time, so that memory does not grow with an archive
-_CANDIDATES = 200
+FORMAT = 1
+_SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS files(id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, start INT, length INT, crc INT);
+CREATE TABLE IF NOT EXISTS passages(
+    id INTEGER PRIMARY KEY AUTOINCREMENT, file INT, turn INT, speaker TEXT, offset INT, length INT
+);
+CREATE INDEX IF NOT EXISTS by_file ON passages(file, offset);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, content='', tokenize='porter unicode61 remove_diacritics 2');
+PRAGMA user_version = {FORMAT};
+"""
+# Only the newest matches are ranked, so that a word which is in every passage costs no more than any other.
+_SEARCH = """
+SELECT file, turn, speaker, offset, length, score FROM (
+    SELECT p.*, -bm25(words) AS score FROM words CROSS JOIN passages p ON p.id = words.rowid
+    WHERE words MATCH ? AND p.file IN (SELECT id FROM wanted) ORDER BY words.rowid DESC LIMIT 3000
+) ORDER BY score DESC LIMIT 100
+"""
+_PASSAGE_BYTES = 2000
 _SHOWN_CHARS = 500
-_HEADING = b"\n## Turn "
+_TURN = re.compile(re.escape(HEADING).encode() + rb"(\d+): (.*)")
+_INNER_WORD = re.compile(r"[A-Z](?<=[a-z].)[a-z]+")  # of a camelCase name
+_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")  # scripts with no spaces between words
+_THE_USER = "the user"
 
 
 class Passage(NamedTuple):
     file: str
-    turn: int
+    turn: int  # 0 in a file that has no turns
     speaker: str
     score: float
     text: str
 
 
-class _Hit(NamedTuple):
-    path: Path
-    offset: int
-    heading: bytes
-    counts: tuple[int, ...]
+def search(index: Path, paths: list[Path], query: str, most: int) -> list[Passage]:
+    """The best first, and one for each turn. Raises OSError."""
+    paths = [path for path in paths if path.suffix in (".md", ".txt")]
+    try:
+        try:
+            return _search(index, paths, passages.terms_of(query), most)
+        except sqlite3.OperationalError:  # such as a full disk, or another session that is still indexing
+            raise
+        except sqlite3.DatabaseError:  # it is damaged, or of another format
+            forget(index)
+            return _search(index, paths, passages.terms_of(query), most)
+    except sqlite3.Error as error:
+        raise OSError(f"the search index {index} cannot be used: {error}") from None
 
 
-def search(paths: list[Path], query: str, most: int) -> list[Passage]:
-    """BM25 over blocks, with a bonus for the exact phrase and for the user's own words. Newer wins a tie."""
-    terms = list(dict.fromkeys(word.strip(".,;:?!\"'()") or word for word in query.lower().split()))[:12]
-    needles = [term.encode(errors="replace") for term in terms]
-    hits: list[_Hit] = []
-    blocks = 1
-    for path in paths:
-        blocks += path.stat().st_size // _BLOCK + 1
-        hits += _scan(path, needles)
-    alike = Counter(hit.counts for hit in hits)
-    rarity = [
-        math.log(1 + blocks / (1 + sum(alike[counts] for counts in alike if counts[n]))) for n in range(len(terms))
-    ]
-    scores = {
-        counts: sum(weight * count * 2.2 / (count + 1.2) for weight, count in zip(rarity, counts, strict=True))
-        * (sum(map(bool, counts)) / len(terms))
-        for counts in alike
-    }
-    best = heapq.nlargest(_CANDIDATES, reversed(hits), key=lambda hit: scores[hit.counts])
-    passages = sorted((_passage(hit, scores[hit.counts], terms) for hit in best), key=lambda passage: -passage.score)
-    best_of_turn = {(passage.file, passage.turn): passage for passage in reversed(passages)}
-    return [each for each in passages if not each.turn or best_of_turn[each.file, each.turn] is each][:most]
+def forget(index: Path) -> None:
+    """An index keeps the words of files that are gone, so it goes with them."""
+    for ending in ("", "-journal"):
+        index.with_name(index.name + ending).unlink(missing_ok=True)
 
 
-def _scan(path: Path, needles: list[bytes]) -> list[_Hit]:
-    hits, start, heading = [], 0, b""
+def _search(index: Path, paths: list[Path], terms: list[str], most: int) -> list[Passage]:
+    if not index.exists():
+        index.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        open(index, "ab", opener=files.owner_only).close()
+    with closing(sqlite3.connect(index, timeout=15, isolation_level=None)) as database:
+        if (version := database.execute("PRAGMA user_version").fetchone()[0]) not in (0, FORMAT):
+            raise sqlite3.DatabaseError("another format")
+        if not version:
+            database.executescript(_SCHEMA)
+        wanted = _update(database, paths)
+        database.execute("CREATE TEMP TABLE wanted(id INTEGER PRIMARY KEY)")
+        database.executemany("INSERT INTO wanted VALUES (?)", [(file,) for file in wanted])
+        found: dict[object, Passage] = {}
+        for match in _matches(terms):
+            rows = database.execute(_SEARCH, (match,)).fetchall()
+            ranked = [_passage(terms, *wanted[file], *row) for file, *row in rows[: 4 * most]]
+            for passage in sorted(ranked, key=lambda passage: -passage.score):
+                found.setdefault((passage.file, passage.turn or passage.text), passage)
+            if len(found) >= most:
+                break
+    return list(found.values())[:most]
+
+
+def _matches(terms: list[str]) -> list[str]:
+    """All the words, then any of them, then any word that starts with one. Each is quoted, so that none is syntax."""
+    phrases = ['"' + _spaced(term).replace('"', " ").replace("\0", " ") + '"' for term in terms]
+    forms = [" AND ".join(phrases), " OR ".join(phrases), " OR ".join(f"{each}*" for each in phrases if len(each) > 5)]
+    return [form.encode(errors="replace").decode() for form in dict.fromkeys(forms) if form]
+
+
+def _passage(
+    terms: list[str], path: Path, start: int, turn: int, speaker: str, offset: int, length: int, score: float
+) -> Passage:
     with path.open("rb") as file:
-        while data := file.read(_WINDOW) + file.readline(_WINDOW):
-            folded = data.lower() if all(needle.isascii() for needle in needles) else _lowered(data)
-            turns = [found.start() for found in re.finditer(_HEADING, data)] if _has_turns(path) else []
-            for begin, end in pairwise([0, *turns, len(data)]):
-                heading = data[begin : begin + 50] if turns and data.startswith(_HEADING, begin) else heading
-                for block in range(begin, end, _BLOCK):  # from the start of a turn, so that none spans two
-                    counts = tuple(map(folded[block : min(end, block + _BLOCK + _OVERLAP)].count, needles))
-                    if any(counts):
-                        hits.append(_Hit(path, start + block, heading, counts))
-            start += len(data)
-    return hits
+        file.seek(start + offset)
+        text = printable(file.read(length).decode(errors="ignore"))
+    _, begin, end = passages.best(text, terms, _SHOWN_CHARS)
+    if len(terms) > 1 and " ".join(terms) in text.lower():
+        score *= 1.5
+    if speaker == _THE_USER:
+        score *= 1.2
+    return Passage(str(path), turn, speaker, round(score, 2), text[begin:end].strip())
 
 
-def _has_turns(path: Path) -> bool:
-    """Only an archive does. In a spilled result, a line that looks like a turn's heading is anybody's."""
-    return path.name.startswith("session-")
+# Keeping it up to date
 
 
-def _lowered(data: bytes) -> bytes:
-    """Beyond ASCII. The few letters whose length changes with their case would shift every position after them."""
-    lowered = data.decode(errors="surrogateescape").lower().encode(errors="surrogateescape")
-    return lowered if len(lowered) == len(data) else data.lower()
+def _update(database: sqlite3.Connection, paths: list[Path]) -> dict[int, tuple[Path, int]]:
+    """Returns each file's id, with its path and where its text starts."""
+    known = {path: rest for path, *rest in database.execute("SELECT path, id, stamp, start FROM files")}
+    wanted = {}
+    for path in paths:
+        with suppress(FileNotFoundError):
+            stat = path.stat()
+            stamp = f"{stat.st_size} {stat.st_mtime_ns}"
+            file, indexed, start = known.get(ascii(str(path)), (0, "", 0))
+            if indexed != stamp:
+                with database, path.open("rb") as text:
+                    database.execute("BEGIN IMMEDIATE")
+                    file, start = _take_in(database, path, stamp, text)
+            wanted[file] = (path, start)
+    return wanted
 
 
-def _passage(hit: _Hit, score: float, terms: list[str]) -> Passage:
-    with hit.path.open("rb") as file:
-        file.seek(hit.offset)
-        block = file.read(_BLOCK + _OVERLAP)
-    if _has_turns(hit.path):
-        body = block.split(b"\n", 2)[-1] if block.startswith(_HEADING) else block
-        block = body.partition(_HEADING)[0]
-    text = printable(block.decode(errors="ignore"))
-    lowered = text.lower()
-    starts = [max(0, found - _SHOWN_CHARS // 3) for term in terms if (found := lowered.find(term)) >= 0]
-    start = max(starts, key=lambda at: sum(term in lowered[at : at + _SHOWN_CHARS] for term in terms), default=0)
-    named = re.match(r"\n## Turn (\d+): (.*)", hit.heading.decode(errors="ignore"))
-    turn, speaker = (int(named[1]), printable(named[2])) if named else (0, "")
-    score *= (1.5 if len(terms) > 1 and " ".join(terms) in lowered else 1) * (1.2 if speaker == "the user" else 1)
-    return Passage(str(hit.path), turn, speaker, round(score, 2), text[start : start + _SHOWN_CHARS].strip())
+def _take_in(database: sqlite3.Connection, path: Path, stamp: str, text: BinaryIO) -> tuple[int, int]:
+    """An archive grows at its end, so only its last turn and what follows is read again."""
+    is_archive, key = path.name.startswith("session-"), ascii(str(path))
+    start = len(text.readline()) if is_archive else 0  # its first line changes with every save
+    database.execute("INSERT OR IGNORE INTO files(path, length, crc) VALUES (?, 0, 0)", (key,))
+    file, length, crc = database.execute("SELECT id, length, crc FROM files WHERE path = ?", (key,)).fetchone()
+    if _crc(text, start, length) != crc:
+        length = 0
+    database.execute("DELETE FROM passages WHERE file = ? AND offset >= ?", (file, length))
+    text.seek(start + length)
+    last_turn = 0
+    for turn, speaker, offset, data in _passages_in(text, length, is_archive):
+        row = database.execute(
+            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)", (file, turn, speaker, offset, len(data))
+        )
+        words = data.decode(errors="ignore")
+        words = f"{_spaced(words)} {' '.join(_INNER_WORD.findall(words))}"
+        database.execute("INSERT INTO words(rowid, text) VALUES (?, ?)", (row.lastrowid, words))
+        if turn != last_turn:
+            last_turn, length = turn, offset - len(f"{HEADING}{turn}: {speaker}\n".encode())
+    values = (stamp, start, length, _crc(text, start, length), file)
+    database.execute("UPDATE files SET stamp = ?, start = ?, length = ?, crc = ? WHERE id = ?", values)
+    return file, start
+
+
+def _passages_in(text: BinaryIO, offset: int, has_turns: bool) -> Iterator[tuple[int, str, int, bytes]]:
+    """Each with its turn, speaker and offset. Only in an archive is a heading ours, and a line with > the user's."""
+    turn, speaker, lines, size, at_line_start = 0, "", list[bytes](), 0, True
+    while line := text.readline(_PASSAGE_BYTES):
+        heading = _TURN.match(line) if has_turns and at_line_start else None
+        ends_their_words = speaker == _THE_USER and at_line_start and line[:1] not in b">\n"
+        if lines and (heading or ends_their_words or size >= _PASSAGE_BYTES):
+            yield turn, speaker, offset - size, b"".join(lines)
+            lines, size = [], 0
+        if heading:
+            turn, speaker = int(heading[1]), printable(heading[2].decode(errors="ignore"))
+        else:
+            speaker = "attached" if ends_their_words else speaker
+            lines.append(line)
+            size += len(line)
+        offset, at_line_start = offset + len(line), line.endswith(b"\n")
+    if lines:
+        yield turn, speaker, offset - size, b"".join(lines)
+
+
+def _crc(text: BinaryIO, start: int, length: int) -> int:
+    text.seek(start)
+    crc = 0
+    while length > 0 and (data := text.read(min(length, 1 << 20))):
+        crc, length = zlib.crc32(data, crc), length - len(data)
+    return crc
+
+
+def _spaced(text: str) -> str:
+    return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)

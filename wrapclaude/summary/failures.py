@@ -1,4 +1,4 @@
-"""Which failures still stand, and which commands are known to work."""
+"""Which failures still stand."""
 
 import re
 
@@ -39,20 +39,6 @@ def unresolved(runs: list[Ran], turn: int) -> list[Ran]:
             standing.append(run)
         tries.append((words, not run.failed))
     return standing
-
-
-def working(runs: list[Ran]) -> list[Ran]:
-    """Commands that did something and last succeeded, the most used and most recent first."""
-    uses: dict[tuple[str, ...], list[Ran]] = {}
-    for run in runs[-_LATEST:]:
-        if run.kind == "shell" and not _LOOKING.match((words := gist(run))[0]):
-            uses.setdefault(tuple(words[:3]), []).append(run)
-    good = [each for each in uses.values() if not each[-1].failed and _is_one_line(each[-1].subject)]
-    return [each[-1] for each in sorted(good, key=lambda each: -(each[-1].turn + 15 * min(len(each), 5)))]
-
-
-def _is_one_line(command: str) -> bool:
-    return "\n" not in command and len(command) < 300
 
 
 def _is_a_blocker(run: Ran, turn: int) -> bool:

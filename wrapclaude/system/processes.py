@@ -43,6 +43,13 @@ def end_helpers() -> None:
         end_tree(process)
 
 
+def exists(pid: int) -> bool:
+    """One that has ended counts until its parent has seen that."""
+    import psutil
+
+    return psutil.pid_exists(pid)
+
+
 def descends_from(pid: int, ancestor: int) -> bool:
     import psutil  # kept off the path to launch
 

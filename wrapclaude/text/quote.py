@@ -10,7 +10,7 @@ from wrapclaude.text.shorten import ends, one_line
 
 # Tags that Claude Code, the model or we would take for structure.
 _CONTROL_TAG = re.compile(
-    r"<(?=\s*/?\s*(?:system[-_]|handoff-note|remaining-plan|task-notification|teammate-message|command-(?:name|args)"
+    r"<(?=\s*+/?\s*+(?:system[-_]|handoff-note|remaining-plan|task-notification|teammate-message|command-(?:name|args)"
     r"|local-command|antml|function_|user[-_]|human|assistant))",
     re.I,
 )
@@ -26,6 +26,12 @@ def users(text: str, most: int | None = None, where: str = "") -> str:
 
 def quoted(text: str, most: int | None = None, where: str = "") -> str:
     return _prefixed("| ", text, most, where)
+
+
+def fenced(text: str) -> str:
+    """Exactly as it is, in a fence that it cannot close."""
+    fence = "`" * (max(map(len, re.findall("```+", text)), default=2) + 1)
+    return f"{fence}\n{text}\n{fence}"
 
 
 def inline(text: str, most: int = 200) -> str:

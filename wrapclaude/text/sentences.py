@@ -1,35 +1,35 @@
-"""Picking the sentences in which the model says what it chose, found or gave up, and why."""
+"""Finding sentences of a kind."""
 
 import re
 
-_STRONG = re.compile(
-    r"\b(?:because|instead of|rather than|root cause|ruled? out|decided|decision|chose|opted|going with|go with"
-    r"|won't work|will not work|doesn't work|does not work|didn't work|did not work|not viable|dead end"
-    r"|turns out|turned out|the reason|trade-?off|deliberately|on purpose|abandon\w*|gave up|revert(?:ed|ing))\b"
-)
-_WEAK = re.compile(
-    r"\b(?:instead|since|so that|the (?:real |actual )?(?:issue|problem|cause|bug|fix) (?:is|was)"
-    r"|i'll (?:use|keep|skip|switch)|switch(?:ed|ing) to|to avoid|can't|cannot|must not|not supported)\b"
-)
-_NARRATION = re.compile(r"\b(?:let me|now i|if you)\b")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.S)
 _BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) +(?=[A-Z`*])|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 _LONGEST_REPLY = 20_000
-_MOST_IN_A_REPLY = 3
+# "Never", "always" and "from now on", by language.
+_RULE_WORDS = {
+    "English": "never|always|don['’]?t|do not|must|avoid|make sure|remember|prefer|from now on",
+    "Spanish, Portuguese": "nunca|jamás|siempre|sempre|evita|evite|a partir de a[gh]ora|recuerda|lembre",
+    "French": "jamais|toujours|évitez?|désormais|à partir de maintenant",
+    "German, Dutch": "nie|niemals|immer|vermeide|ab jetzt|ab sofort|nooit|altijd|vanaf nu",
+    "Italian": "mai|d['’]ora in poi|ricorda",
+    "Polish, Czech": "nigdy|zawsze|od teraz|nikdy|vždy",
+    "Russian, Ukrainian": "никогда|всегда|нельзя|отныне|ніколи|завжди",
+    "Turkish, Indonesian, Vietnamese": "asla|her zaman|bundan sonra|jangan|selalu|không bao giờ|luôn|đừng",
+}
+_UNSPACED_RULE_WORDS = (
+    "永远|永遠|总是|始终|始終|不要|禁止|必须|必須|从现在|絶対|常に|必ず|ないで|今後"
+    "|절대|항상|반드시|지 마|أبدا|دائما|कभी|हमेशा"
+)
+_RULE = re.compile(rf"\b(?:{'|'.join(_RULE_WORDS.values())})\b|{_UNSPACED_RULE_WORDS}", re.I)
 
 
-def statements(reply: str) -> list[tuple[str, bool]]:
-    """Each sentence, and whether its wording is a sure sign of a decision."""
-    found = []
-    for sentence in _BREAK.split(_CODE.sub("\n", reply[:_LONGEST_REPLY])):
-        sentence = sentence.replace("**", "").strip(" -*#>:")
-        if not 30 <= len(sentence) <= 500 or sentence.startswith("|") or sentence.endswith("?"):
-            continue
-        lowered = sentence.lower()
-        strong = bool(_STRONG.search(lowered))
-        if strong or (_WEAK.search(lowered) and not _NARRATION.search(lowered)):
-            found.append((sentence, strong))
-    return sorted(found, key=lambda statement: not statement[1])[:_MOST_IN_A_REPLY]
+def states_a_rule(text: str) -> bool:
+    return bool(_RULE.search(text))
+
+
+def rules_in(text: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(text) if states_a_rule(sentence)]
 
 
 def closing_question(reply: str) -> str:

@@ -19,11 +19,12 @@ def ends(text: str, most: int, where: str = "") -> str:
     return f"{head}\n[… {len(text) - len(head) - len(tail):,} characters left out{place} …]\n{tail}"
 
 
-def head_and_tail(text: str, most: int) -> tuple[str, str]:
-    """Two thirds from the start and a third from the end, each cut at the end of a line where one is near."""
-    head, tail = text[: most * 2 // 3], text[len(text) - most // 3 :]
-    if (cut := head.rfind("\n", len(head) * 3 // 4)) > 0:
+def head_and_tail(text: str, most: int, head_share: float = 2 / 3) -> tuple[str, str]:
+    """Together at most `most` long, and each cut at the end of a line or a word where one is near."""
+    head_size = int(most * head_share)
+    head, tail = text[:head_size], text[max(head_size, len(text) - (most - head_size)) :]
+    if (cut := head.rfind("\n", len(head) * 3 // 4)) > 0 or (cut := head.rfind(" ", -20)) > 0:
         head = head[:cut]
-    if (cut := tail.find("\n", 0, len(tail) // 3)) >= 0:
+    if (cut := tail.find("\n", 0, len(tail) // 3)) >= 0 or (cut := tail.find(" ", 0, 20)) >= 0:
         tail = tail[cut + 1 :]
     return head, tail

@@ -31,12 +31,20 @@ class Control:
         self.just_submitted = False  # so the input box is empty, even where keys cannot be seen
         self.turns_just_ended = 0
         self._host, self._setup, self._runner = host, setup, runner
+        self._is_starting = False
 
     def take_up(self, given: p.Input) -> None:
         """A session has begun."""
         self.session, self.watcher = given.session_id, Watcher(self._runner.keys)
         self.claude.project = Path(given.cwd)
-        self._runner.hold_input(False)
+        self.outbox.brief("")
+        self._is_starting = True
+
+    def heard_from(self, given: p.Input) -> None:
+        """Keys that were held go to the new claude once it reads them, which it does not yet at SessionStart."""
+        if self._is_starting and not isinstance(given, p.SessionStart):
+            self._is_starting = False
+            self._runner.hold_input(False)
 
     def hindrance(self) -> str:
         """What a relaunch would lose at this moment, if anything."""
@@ -91,14 +99,16 @@ class Control:
 
     def _restart(self, restart: a.Restart) -> Script[None]:
         parts = len(split(restart.seed + self._host.hints().continuation)) + _SPARE_PARTS
-        launch = yield from self._prepare(parts, restart.task_list)
+        launch = yield from self._prepare(parts, restart.task_list, title=restart.title)
         if not launch:
             yield from self.emit(e.ContextFreed(took=False))
             return
-        self.outbox.add(a.Brief(restart.seed))
+        self.outbox.start_with(restart.seed, restart.last_answer)
         self._replace(launch, self._seeded(launch, restart, parts))
 
-    def _prepare(self, seed_parts: int, task_list: str = "", resume: str = "") -> Script[Launch | None]:
+    def _prepare(
+        self, seed_parts: int, task_list: str = "", resume: str = "", title: str = ""
+    ) -> Script[Launch | None]:
         """All that can fail is done before claude is ended."""
         if self.is_relaunching or self.hindrance():
             return None
@@ -106,7 +116,7 @@ class Control:
         self.claude.added_directories += self.watcher.added_directories
         prepared: list[Launch] = []
         try:
-            yield Run(lambda: prepared.append(self.claude.prepare(seed_parts, task_list, resume)))
+            yield Run(lambda: prepared.append(self.claude.prepare(seed_parts, task_list, resume, title)))
         except OSError as error:
             self._runner.hold_input(False)
             yield from self.emit(e.Notify("not_freed", f"claude could not be started again ({cause(error)})."))
@@ -118,6 +128,7 @@ class Control:
             following = self._host.call(once_exited, _SECONDS_TO_REFRESH)
             self.session, self.outbox.stop, self.is_relaunching = "", "", False
             self._runner.hold_input(True)
+            self._setup.pipes.refill()
             return following or launch
 
         self.is_relaunching = True
@@ -139,7 +150,7 @@ class Control:
         for seed in seeds:
             text = f"{seed}\n{prompt}" if more else seed
             if len(split(text)) <= most_parts:
-                self.outbox.add(a.Brief(text))
+                self.outbox.start_with(text, restart.last_answer)
         return with_prompt(launch, first_line)
 
     def _await_stop(self) -> Script[None]:
@@ -155,11 +166,8 @@ class Control:
                 waited += pause
                 yield Pause(pause)
                 yield ReadTranscript()
-            if watcher.stopped_prompt:  # 2.1.63 does not record a prompt that was stopped
-                yield from self.emit(e.UserText(watcher.stopped_prompt))
             yield from self.turn_ended("ended")
         finally:
-            self.just_submitted, watcher.stopped_prompt = False, ""
             if not self.is_relaunching:
                 self._runner.hold_input(False)
 

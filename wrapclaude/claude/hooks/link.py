@@ -5,23 +5,26 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from wrapclaude import RECALL_TOOLS
 from wrapclaude.claude import limits
 from wrapclaude.claude.hooks import protocol as p
 from wrapclaude.claude.hooks.control import Control
+from wrapclaude.claude.hooks.mcp import McpServer
 from wrapclaude.claude.link import Host, Pause, ReadTranscript, Request, Run, Script, read_until
-from wrapclaude.claude.setup import PART_ROUTE, STATUS_ROUTE, Setup
+from wrapclaude.claude.setup import MCP_ROUTE, PART_ROUTE, STATUS_ROUTE, Setup
 from wrapclaude.claude.transcript.parser import Record
 from wrapclaude.claude.transcript.user_rows import OUR_COMMAND
 from wrapclaude.model import actions as a
 from wrapclaude.model import events as e
 from wrapclaude.model.marker import MARK
 from wrapclaude.model.readings import Reading
-from wrapclaude.system.processes import descends_from
+from wrapclaude.system import processes
 from wrapclaude.terminal.runner import Runner
 
 # No hook fires at these. A space on the screen may be a move of the cursor.
 _BANNER = re.compile(rb"Context limit|Prompt is too".replace(b" ", rb"(?: |\x1b\[\d*[CG])"))
 _DISK_SECONDS = 1.0
+_SECONDS_FOR_PARTS, _PART_PAUSE = 5.0, 0.004
 _LONGEST_PROMPT = 8000  # on a command line
 _LARGE_WINDOW = 200_000
 _NOT_THE_USERS = (MARK, "<task-notification>", "<teammate-message")
@@ -38,20 +41,38 @@ class HooksLink:
         self._host, self._setup, self._runner, self._quirks = host, setup, runner, setup.quirks
         self._control = Control(host, setup, runner)
         self._emit = self._control.emit
+        self._mcp = McpServer()
+        self._last_parts_pid = 0
         self._has_ended = False  # the session, as at /clear
         self._is_opening = self._is_checking = False
         runner.cues[_BANNER] = lambda: host.start(self._check_for_refusal())
 
     def abilities(self) -> e.Abilities:
         hindrance = self._control.hindrance()
-        return e.Abilities("hooks", headless=not self._runner.draws, restart=not hindrance, hindrance=hindrance)
+        return e.Abilities(
+            "hooks",
+            headless=not self._runner.draws,
+            restart=not hindrance,
+            hindrance=hindrance,
+            restart_is_relaunch=True,
+            keeps_unread=self._quirks.keeps_last_exchange,
+            recall=self._mcp.is_connected,
+        )
 
     def answer(self, request: Request) -> Script[bytes | None]:
+        if request.route == MCP_ROUTE:
+            yield ReadTranscript()
+            body, actions = yield from self._mcp.answer(request.body)
+            yield from self._control.carry_out(actions)
+            return body
         given = p.decode(request.body, is_status_line=request.route == STATUS_ROUTE)
+        if isinstance(given, p.PreToolUse):
+            return _allow_recall(given)
         while self._is_opening:  # hooks run side by side, and the first to come is still opening the session
             yield Pause(0.005)
         if not given or self._control.is_relaunching or not (yield from self._is_ours(given, request)):
             return b""
+        self._control.heard_from(given)
         if isinstance(given, (p.PermissionRequest, *_ENDS_A_DIALOG)):
             yield from self._set_dialog(isinstance(given, p.PermissionRequest))
         yield ReadTranscript()
@@ -61,7 +82,9 @@ class HooksLink:
         if not isinstance(given, p.Hook):
             yield from self._follow_rewind(given.tokens_shown)
             return self._control.outbox.status_line()
-        return (yield from self._answer_hook(given, request.route))
+        if request.route.startswith(PART_ROUTE):
+            return (yield from self._answer_part(given, int(request.route.removeprefix(PART_ROUTE)), request.pid))
+        return (yield from self._answer_hook(given))
 
     def observe(self, records: list[Record], is_past: bool) -> list[e.Event]:
         watcher = self._control.watcher
@@ -74,23 +97,38 @@ class HooksLink:
     def carry_out(self, actions: list[a.Action]) -> Script[None]:
         return self._control.carry_out(actions)
 
-    def _answer_hook(self, hook: p.Hook, route: str) -> Script[bytes]:
+    def _answer_hook(self, hook: p.Hook) -> Script[bytes]:
         outbox, output = self._control.outbox, p.Output()
-        if route.startswith(PART_ROUTE):
-            number = int(route.removeprefix(PART_ROUTE))
-            if isinstance(hook, p.SessionStart) and number == 0:
-                self._control.watcher.unwritten.clear()
-                yield from self._emit(e.SessionStarted(hook.session_id, hook.transcript_path, hook.cwd, "compact"))
-            outbox.put_part(hook, number, output)
-            return output.encode()
         if handler := _HANDLERS.get(type(hook)):
             yield from handler(self, hook, output)
-        self._control.just_submitted &= bool(outbox.stop)
+        self._control.just_submitted = False
         if isinstance(hook, p.PreCompact):
             return outbox.instructions.encode()
         if not output.decision:
             outbox.put_all(hook, output)
         return output.encode()
+
+    def _answer_part(self, hook: p.Hook, number: int, pid: str) -> Script[bytes]:
+        """Claude Code runs these side by side, and adds them in the order that they end in. So each waits its turn."""
+        outbox, watcher, output = self._control.outbox, self._control.watcher, p.Output()
+        if isinstance(hook, p.SessionStart) and hook.source == "compact" and number == 0:
+            watcher.unwritten.clear()
+            yield from self._emit(e.SessionStarted(hook.session_id, hook.transcript_path, hook.cwd, "compact"))
+        if watcher.has_replied:
+            outbox.brief("")
+        if number and outbox.has_part(hook, number):
+            yield from self._await_part(hook, number - 1)
+        if outbox.has_part(hook, number):
+            outbox.put_part(hook, number, output)
+            self._last_parts_pid = int(pid or 0)
+        return output.encode()
+
+    def _await_part(self, hook: p.Hook, number: int) -> Script[None]:
+        for _ in range(int(_SECONDS_FOR_PARTS / _PART_PAUSE)):
+            has_ended = not (self._control.outbox.has_part(hook, number) or _is_running(self._last_parts_pid))
+            yield Pause(_PART_PAUSE)
+            if has_ended:
+                return
 
     # Whose it is
 
@@ -100,7 +138,9 @@ class HooksLink:
         if not given.session_id or given.session_id == control.session:
             return bool(given.session_id)
         if control.session and not self._has_ended:
-            is_vouched = request.route == STATUS_ROUTE and child and descends_from(int(request.pid), child.pid)
+            is_vouched = (
+                request.route == STATUS_ROUTE and child and processes.descends_from(int(request.pid), child.pid)
+            )
             if not is_vouched:
                 return False
         self._has_ended = False
@@ -144,20 +184,13 @@ class HooksLink:
             yield from self._emit(e.Activity("idle", len(control.watcher.agents)))
             output.decision, output.reason = "block", control.outbox.take_command_output()
             return
-        is_all_text = not prompt.startswith("/") and "[Image #" not in prompt
-        is_movable = is_all_text and len(prompt) < _LONGEST_PROMPT
+        is_movable = not prompt.startswith("/") and "[Image #" not in prompt and len(prompt) < _LONGEST_PROMPT
         if self._setup.is_standing_by and is_movable and (yield from control.resume(prompt)):
             output.decision = "block"
             output.reason = "wrapclaude's mod did not load, so claude starts again with hooks."
             return
-        was_running = self._host.hints().turn_running
         yield from self._emit(e.Prompted(prompt, by_user))
         yield from self._emit(e.TurnStarted())
-        # Before a turn's first request is as good a place to stop as the end of a batch.
-        if not was_running and is_all_text and by_user:  # behind a report, others may be queued unseen
-            yield from self._emit(self._pending(prompt))
-            yield from self._emit(e.BatchEnded())
-            control.watcher.stopped_prompt = prompt if control.outbox.stop else ""
 
     def _on_result(self, hook: p.PostToolUse, output: p.Output) -> Script[None]:
         result = p.ToolResult(hook, self._quirks)
@@ -230,8 +263,8 @@ class HooksLink:
 
     # What no hook reports
 
-    def _pending(self, *more: str) -> e.PendingResults:
-        return e.PendingResults([*self._control.watcher.unwritten.values(), *more])
+    def _pending(self) -> e.PendingResults:
+        return e.PendingResults(list(self._control.watcher.unwritten.values()))
 
     def _could_be_red(self) -> bool:
         return len(self._control.watcher.unwritten) > self._host.hints().safe_unseen_steps
@@ -290,6 +323,18 @@ class HooksLink:
         if not control.is_relaunching and (refusal := control.watcher.take_refusal()):
             yield from self._emit(e.RequestRefused(refusal.limit))
             yield from control.turn_ended("too_long")
+
+
+def _allow_recall(hook: p.PreToolUse) -> bytes:
+    """Our own tool, which takes no path and only reads. A deny rule of the user's still wins."""
+    output = p.Output()
+    if hook.tool_name == RECALL_TOOLS[1]:
+        output.add_specific(hook, "permissionDecision", "allow")
+    return output.encode()
+
+
+def _is_running(pid: int) -> bool:
+    return bool(pid) and processes.exists(pid)
 
 
 _HANDLERS: dict[type[p.Hook], Callable[[HooksLink, Any, p.Output], Script[None]]] = {

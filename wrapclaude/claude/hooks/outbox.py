@@ -22,6 +22,7 @@ class Outbox:
         self._output = ""
         self._notices: list[str] = []
         self._tells: list[str] = []
+        self._brief = self._last_answer = ""
         self._parts: dict[type[p.Hook], dict[int, str]] = {p.UserPromptSubmit: {}, p.SessionStart: {}}
 
     def add(self, action: a.Action) -> None:
@@ -38,16 +39,32 @@ class Outbox:
             case a.Tell():
                 self._tells.append(action.text)
             case a.Brief():
-                self._parts[p.UserPromptSubmit] = split(action.text)
+                self.brief(action.text)
             case a.Summarise():
                 self.instructions, self._parts[p.SessionStart] = action.instructions, split(action.summary)
 
     def status_line(self) -> bytes:
         return f"\x1b[{_COLOURS[self._gauge.level]}m{self._gauge.text}\x1b[0m".encode()
 
+    def start_with(self, seed: str, last_answer: str) -> None:
+        """For the next claude's SessionStart, where neither Esc nor a blocked prompt can take it away."""
+        self._parts[p.SessionStart], self._last_answer = split(seed), last_answer
+
+    def brief(self, text: str) -> None:
+        """It goes with every prompt until it is set to nothing, since a prompt may be blocked or taken back."""
+        self._brief, self._parts[p.UserPromptSubmit] = text, split(text)
+
+    def has_part(self, hook: p.Hook, number: int) -> bool:
+        return number in self._parts[type(hook)]
+
     def put_part(self, hook: p.Hook, number: int, output: p.Output) -> None:
-        if text := self._parts[type(hook)].pop(number, ""):
-            output.add_specific(hook, "additionalContext", text)
+        parts = self._parts[type(hook)]
+        output.add_specific(hook, "additionalContext", parts.pop(number))
+        if not parts and isinstance(hook, p.UserPromptSubmit):
+            self.brief(self._brief)
+        elif not parts:
+            output.system_message = self._with_prefix("\n".join(filter(None, [*self._notices, self._last_answer])))
+            self._notices, self._last_answer = [], ""
 
     def take_command_output(self) -> str:
         lines = [self._output, *self._notices]

@@ -73,6 +73,10 @@ class PermissionRequest(Hook):
     pass
 
 
+class PreToolUse(Hook):
+    tool_name: str
+
+
 class PostToolUse(Hook):
     tool_name: str
     tool_use_id: str
@@ -128,8 +132,8 @@ class PreCompact(Hook):
 
 
 AnyHook = (
-    SessionStart | SessionEnd | UserPromptSubmit | PermissionRequest | PostToolUse | PostToolUseFailure | PostToolBatch
-    | Stop | StopFailure | Interrupt | SubagentStart | SubagentStop | PreCompact
+    SessionStart | SessionEnd | UserPromptSubmit | PermissionRequest | PreToolUse | PostToolUse | PostToolUseFailure
+    | PostToolBatch | Stop | StopFailure | Interrupt | SubagentStart | SubagentStop | PreCompact
 )  # fmt: skip
 _HOOK, _STATUS_LINE = msgspec.json.Decoder(AnyHook), msgspec.json.Decoder(Input)
 

@@ -26,8 +26,7 @@ class Watcher:
         self.agents: set[str] = set()
         self.added_directories: list[str] = []
         self.unwritten: dict[str, str] = {}  # results that a hook has reported, by the id of their call
-        self.stopped_prompt = ""  # until it is seen on disk
-        self.interrupted = False
+        self.interrupted = self.has_replied = False
         self._keys = keys
         self._open_calls: dict[str, str] = {}  # the id of each call's result, and its own
         self._closed_calls: deque[str] = deque(maxlen=500)
@@ -58,9 +57,7 @@ class Watcher:
         """How long it is worth waiting for the rest of a stopped turn: a tool may run for long, a write may not."""
         if self.running_calls:
             return math.inf
-        if self.unwritten:
-            return 2
-        return 0.2 if self.stopped_prompt else 0
+        return 2 if self.unwritten else 0
 
     def take_refusal(self) -> en.Refused | None:
         refusal, self._refusal = self._refusal, None
@@ -89,7 +86,7 @@ class Watcher:
         match record:
             case RequestSent():
                 self._open_calls.clear()  # whatever was left open was interrupted
-                self._refusal, self.interrupted = None, False
+                self._refusal, self.interrupted, self.has_replied = None, False, True
                 self.unwritten.pop(_ANSWER, None)
             case en.Call():
                 self._open_calls[en.result_id(record.id)] = record.id
@@ -100,8 +97,6 @@ class Watcher:
                 self._refusal = record
             case en.Interrupted():
                 self.interrupted = True
-            case en.Prompt() | en.Report() if record.text[:200] in self.stopped_prompt[:8000]:
-                self.stopped_prompt = ""
 
     def _follow_process(self, record: Record) -> None:
         match record:

@@ -6,19 +6,20 @@ from typing import Any, Literal
 import msgspec
 
 from wrapclaude import PLUGIN
-from wrapclaude.claude import limits
-from wrapclaude.claude.link import Host, Pause, ReadTranscript, Request, Script, read_until
+from wrapclaude.claude import limits, recall_tool
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Request, Script
+from wrapclaude.claude.mod import messages, reminders
 from wrapclaude.claude.mod import protocol as p
 from wrapclaude.claude.mod.live import LiveRows
 from wrapclaude.claude.quirks import RECENT
 from wrapclaude.claude.setup import COMMANDS
 from wrapclaude.claude.transcript import rows
-from wrapclaude.claude.transcript.parser import Record, limit_in
+from wrapclaude.claude.transcript.parser import THRASHING, Record, limit_in
 from wrapclaude.claude.transcript.user_rows import HUMAN_ORIGINS, OUR_COMMAND, around_report
 from wrapclaude.model import actions as a
 from wrapclaude.model import events as e
-from wrapclaude.model.marker import BRIEFING, MARK
-from wrapclaude.model.readings import SUMMARY, Entered, Usage
+from wrapclaude.model.marker import BRIEFING, MARK, parse_marker
+from wrapclaude.model.readings import Usage
 
 _MEASURE_EVERY = 3000  # tokens of growth. The usable context can move, and asking for it takes a few milliseconds.
 _DISK_LAG = 0.15  # seconds
@@ -39,9 +40,9 @@ class ModLink:
 
     weighs_transcript = False
 
-    def __init__(self, host: Host, headless: bool) -> None:
+    def __init__(self, host: Host, headless: bool, instructions: str) -> None:
         self.is_up = False
-        self._host, self._headless = host, headless
+        self._host, self._headless, self._instructions = host, headless, instructions
         self._instance: str | None = None
         self._live = LiveRows()
         self._waiting: list[a.Action] = []  # for the next request, since the mod cannot be called
@@ -51,20 +52,24 @@ class ModLink:
         self._seen_compacting_at: dict[str, int] = {}  # by model, where that is below what it reports
         self._state: e.ActivityState = "idle"
         self._message_is_queued = False
-        self._failure = ""
+        self._failure = p.Failed("")
+        self._has_recall = False
+        self._thrashing = limits.Thrashing()
         # What we have asked of it
         self._asked_to_compact = self._let_fail = False
-        self._summary = ""  # on its way into the next context
 
     def abilities(self) -> e.Abilities:
-        hindrance = self._hindrance()
+        hindrance, measured = self._hindrance(), self._measured
         return e.Abilities(
             "mod",
             self._headless,
             restart=not hindrance,
             hindrance=hindrance,
             compact=True,
-            compact_mid_turn=bool(self._measured and self._measured.auto_compact_threshold),
+            keeps_unread=True,
+            recall=self._has_recall,
+            compact_mid_turn=bool(measured and (measured.auto_compact_threshold or measured.is_off_by_variable)),
+            is_too_soon=self._thrashing.is_near,
             sees_refusals=not self._headless,
             note=True,
             skills=not self._headless,
@@ -88,6 +93,7 @@ class ModLink:
         answer.orders = gauges[-1:] + [order for order in answer.orders if order.do != "show"]
         hints = self._host.hints()
         answer.allowance = hints.safe_chars
+        answer.is_near_red = hints.safe_unseen_steps <= 1
         answer.measure = hints.steps < 3 or abs(hints.tokens - self._measured_at) >= _MEASURE_EVERY
         return msgspec.json.encode(answer)
 
@@ -106,21 +112,26 @@ class ModLink:
 
     def _on_hello(self, message: p.Hello, answer: p.Answer) -> Script[None]:
         self.is_up = True
+        answer.tool = p.ToolSpec(recall_tool.NAME, recall_tool.DESCRIPTION, recall_tool.SCHEMA)
+        answer.instructions, answer.lost_result = self._instructions, recall_tool.FAILED
         if not self._headless:
             answer.commands = [p.CommandSpec(name, *about) for name, about in COMMANDS.items()]
             answer.lost_line = _LOST
         yield from self._emit(self._activity(), answer)
 
+    def _on_registered(self, message: p.Registered, answer: p.Answer) -> Script[None]:
+        self._has_recall = True
+        yield from ()
+
     def _on_session(self, message: p.Session, answer: p.Answer) -> Script[None]:
         source = _SOURCES.get(message.source, "new")
         if source != "compact":
             self._live = LiveRows()
+        else:
+            self._thrashing.compacted()
         self._live.forget_usage()
         self._live.moved_to(message.cwd)
         yield from self._emit(e.SessionStarted(message.id, message.transcript, message.root, source), answer)
-        if self._summary:  # a mod is not always shown the rows that it adds itself, so they are counted here
-            yield from self._emit(e.Readings([Entered(SUMMARY, self._summary)]), answer)
-            self._summary = ""
 
     def _on_end(self, message: p.End, answer: p.Answer) -> Script[None]:
         if message.reason not in ("clear", "resume"):
@@ -151,14 +162,14 @@ class ModLink:
         yield from self._emit(e.Prompted(message.text, message.origin.kind in HUMAN_ORIGINS), answer, to_context=True)
 
     def _on_turn(self, message: p.Turn, answer: p.Answer) -> Script[None]:
-        self._failure, self._message_is_queued = "", False
+        self._failure, self._message_is_queued = p.Failed(""), False
         yield from self._emit(e.TurnStarted(), answer)
 
     def _on_row(self, row: p.Row, answer: p.Answer) -> Script[None]:
         if row.door == "queue":
             self._message_is_queued = True
             return
-        if row.door == "note" and rows.text_of(row.message.content).startswith(BRIEFING):
+        if row.door in ("note", "hook-context") and _is_a_briefing(rows.text_of(row.message.content)):
             return
         if row.step and row.door == "tool-result":
             readings = self._live.add_reply(row.step) + self._live.usage(row.step, is_over=False)
@@ -179,6 +190,7 @@ class ModLink:
                     answer.replaced[index] = block["content" if is_result else "text"] = before + action.text + after
 
     def _on_batch(self, message: p.Batch, answer: p.Answer) -> Script[None]:
+        self._thrashing.steps += 1
         yield from self._end_step(message.step, "tool_use", answer, message.cwd)
         if not message.is_ending:  # a turn that the user's own hook ends is not ours to carry on
             yield from self._emit(e.BatchEnded(), answer, to_context=True)
@@ -200,23 +212,25 @@ class ModLink:
             self._live.moved_to(cwd)
         yield from self._emit(e.Readings(readings), answer)
         yield from self._read()
-        # Only the transcript counts thinking. It is waited for only where that could have reached red.
-        if step.has_thinking and not self._host.hints().safe_unseen_steps:
-            yield from read_until(lambda: self._live.written_usage.input == step.tokens, 2 * _DISK_LAG)
 
     def _on_failed(self, message: p.Failed, answer: p.Answer) -> Script[None]:
-        self._failure = message.error
+        self._failure = message
         yield from ()
 
     def _on_complete(self, message: p.Complete, answer: p.Answer) -> Script[None]:
         self._live.end_step()
+        self._thrashing = limits.Thrashing()
         yield from self._read()
-        words = f"{message.error} {self._failure}"
+        words = f"{message.error} {self._failure.error}"
         let_fail, self._let_fail = self._let_fail, False
         outcome = _OUTCOMES.get(message.reason, "error")
         if message.reason == "error" and (let_fail or "prompt is too long" in words.lower()):
             outcome = "too_long"
             yield from self._emit(e.RequestRefused(limit_in(words)), answer)
+        elif message.reason == "error" and THRASHING in words:
+            outcome = "too_long"
+        elif message.reason == "error" and (self._failure.kind == "invalid_request" or "API Error: 400" in words):
+            outcome = "rejected"
         yield from self._emit(e.TurnEnded(outcome), answer)
 
     def _on_compact(self, message: p.Compact, answer: p.Answer) -> Script[None]:
@@ -230,11 +244,22 @@ class ModLink:
             if self._host.hints().falls_short:
                 yield Pause(_DISK_LAG)  # a long thought, which only the transcript counts, may explain it
         yield from self._read()
-        yield from self._emit(e.CompactionStarting(trigger, replaceable=True), answer)
+        for action in (yield from self._emit(e.CompactionStarting(trigger, replaceable=True), answer)):
+            if isinstance(action, a.ReplaceContext):
+                answer.messages = messages.build(action.briefing, message.context)
+                answer.repeats = reminders.in_place(action.briefing.reminders)
+                answer.attached = messages.attached(action.briefing, answer.repeats)
         self._let_fail = bool(answer.skip) and trigger == "auto"
 
+    def _on_blocked(self, message: p.Blocked, answer: p.Answer) -> Script[None]:
+        yield from self._emit(e.CompactionBlocked(), answer)
+
+    def _on_recall(self, message: p.Recall, answer: p.Answer) -> Script[None]:
+        yield from self._read()
+        yield from self._emit(recall_tool.asked(message.input), answer)
+
     def _on_freed(self, message: p.Freed, answer: p.Answer) -> Script[None]:
-        never_began, self._asked_to_compact, self._summary = self._asked_to_compact, False, ""
+        never_began, self._asked_to_compact = self._asked_to_compact, False
         yield from self._emit(e.ContextFreed(message.took and not never_began), answer)
 
     def _on_note(self, message: p.Note, answer: p.Answer) -> Script[None]:
@@ -297,30 +322,31 @@ class ModLink:
         waiting, self._waiting = self._waiting, []
         for action in (*waiting, *actions):
             match action:
-                case a.CommandOutput():
+                case a.CommandOutput() | a.ToolAnswer():
                     answer.output = action.text
                 case a.StopTurn():
                     answer.stop, answer.fallback = action.reason, action.fallback
                 case a.SkipCompaction():
                     answer.skip = action.reason
-                case a.Summarise():
-                    answer.instructions = action.instructions
-                    answer.summary = self._summary = action.summary
-                case a.Restart():
-                    self._summary = action.seed
-                    answer.orders.append(p.Order("restart", action.seed, task_list=action.task_list))
                 case a.Compact():
                     self._asked_to_compact = True
                     answer.orders.append(p.Order("compact"))
                 case a.CompactMidTurn():
-                    answer.orders.append(p.Order("compact_mid_turn", percent=self._percent_below(action.tokens)))
+                    answer.orders.append(self._lowering(action.tokens))
                 case _ if type(action) in _ORDERS:
                     answer.orders.append(_ORDERS[type(action)](action))
 
-    def _percent_below(self, tokens: int) -> str:
+    def _lowering(self, tokens: int) -> p.Order:
         """Well below where the context is, and so above where a subagent's is likely to be."""
         assert self._measured
-        return str(max(1, 80 * tokens // self._measured.window))
+        window = self._measured.window
+        return p.Order("compact_mid_turn", percent=str(max(1, 80 * tokens // window)), window=str(window))
+
+
+def _is_a_briefing(text: str) -> bool:
+    """The core has counted it. A rendering starts with the name of the hook that it came by."""
+    ours = text[max(0, text.find(MARK, 0, 100)) :][:300]
+    return ours.startswith(BRIEFING) or parse_marker(ours) is not None
 
 
 def _may_be_spilled(row: p.Row, text: str) -> bool:
@@ -328,6 +354,17 @@ def _may_be_spilled(row: p.Row, text: str) -> bool:
     if row.message.type == "attachment":
         return row.message.name in _WEIGHED_ATTACHMENTS
     return row.door in _WEIGHED_DOORS and row.origin.name != PLUGIN and not text.startswith(MARK)
+
+
+def _restart(new: a.Restart) -> p.Order:
+    """A turn that a plugin starts gets none of Claude Code's reminders until its second request."""
+    seed = f"{new.seed}\n{reminders.in_new_session(new.reminders, new.directory)}"
+    # The history learns that a mode holds in the new session only from Claude Code's own word of it.
+    lasting = {kind: texts for kind, texts in new.reminders.items() if not kind.endswith("_mode")}
+    repeats = reminders.in_new_session(lasting, new.directory)
+    return p.Order(
+        "restart", seed, task_list=new.task_list, title=new.title, last_answer=new.last_answer, repeats=repeats
+    )
 
 
 def _offer(offer: a.Offer) -> p.Order:
@@ -343,11 +380,13 @@ _ORDERS: dict[type[a.Action], Callable[[Any], p.Order]] = {
     a.Brief: lambda brief: p.Order("append", brief.text),
     a.Submit: lambda submit: p.Order("submit", submit.text),
     a.AskNote: lambda ask: p.Order("ask_note", ask.prompt),
+    a.Restart: _restart,
     a.Wake: lambda wake: p.Order("wake", seconds=wake.seconds),
     a.KeepTasks: lambda keep: p.Order("keep_tasks", task_list=keep.task_list),
 }
 _HANDLERS: dict[type[p.Sent], Callable[[ModLink, Any, p.Answer], Script[None]]] = {
     p.Hello: ModLink._on_hello,
+    p.Registered: ModLink._on_registered,
     p.Session: ModLink._on_session,
     p.End: ModLink._on_end,
     p.Measured: ModLink._on_measured,
@@ -361,6 +400,8 @@ _HANDLERS: dict[type[p.Sent], Callable[[ModLink, Any, p.Answer], Script[None]]] 
     p.Failed: ModLink._on_failed,
     p.Complete: ModLink._on_complete,
     p.Compact: ModLink._on_compact,
+    p.Blocked: ModLink._on_blocked,
+    p.Recall: ModLink._on_recall,
     p.Freed: ModLink._on_freed,
     p.Note: ModLink._on_note,
     p.Command: ModLink._on_command,

@@ -51,14 +51,14 @@ class LiveRows:
         return readings
 
     def usage(self, step: p.Step, is_over: bool) -> list[Reading]:
-        """Claude Code gives a mod only the input. The output, thinking and all, is known once it is on disk."""
+        """Where the mod has not asked for the output, that is known once it is on disk."""
         is_stale = not is_over and step.tokens == self._last_input  # the reply is still streaming
         if not step.tokens or is_stale:
             return []
         if is_over:
             self._last_input = step.tokens
         output = self.written_usage.output if self.written_usage.input == step.tokens else 0
-        return [Usage(step.tokens, output)]
+        return [Usage(step.tokens, step.output or output)]
 
     def late_usage(self) -> list[Reading]:
         """The output of the latest reply, if that has reached the disk and no other has begun."""

@@ -42,15 +42,15 @@ class Step(Struct):
 
     tokens: int | None = None
     reply: list[ReplyRow] = []
-
-    @property
-    def has_thinking(self) -> bool:
-        """A mod is shown that as an empty row."""
-        return any(not row.text and not row.calls for row in self.reply)
+    output: int | None = None  # its tokens, where they were asked for
 
 
 class Hello(Sent):
     pass
+
+
+class Registered(Sent):
+    """Claude Code has taken the recall tool."""
 
 
 class Session(Sent):
@@ -88,6 +88,7 @@ class Measured(Sent):
     tokens: int | None = None
     auto_compact_threshold: int | None = None
     percent_override: str | None = None  # the user's own
+    is_off_by_variable: bool = False  # auto-compact is, and the mod can lift that for one request
 
 
 class Refreshed(Sent):
@@ -136,6 +137,7 @@ class Answered(Sent):
 
 class Failed(Sent):
     error: str
+    kind: str = ""
 
 
 class Complete(Sent):
@@ -143,8 +145,33 @@ class Complete(Sent):
     error: str
 
 
+class CallOutline(Struct):
+    id: str
+    name: str
+
+
+class Outline(Struct):
+    """One of the messages that are to be compacted: enough to know it by."""
+
+    role: str
+    text: str  # its start
+    calls: list[CallOutline]
+    results: list[str]  # the ids of their calls
+
+
 class Compact(Sent):
+    """Sent once the user's own PreCompact hooks have let it pass."""
+
     trigger: str
+    context: list[Outline] = []
+
+
+class Blocked(Sent):
+    pass
+
+
+class Recall(Sent):
+    input: dict[str, Any]
 
 
 class Freed(Sent):
@@ -170,13 +197,13 @@ class Woken(Sent):
 
 
 Message = (
-    Hello | Session | End | Measured | Refreshed | State | Prompt | Turn | Row | Batch | Answered | Failed | Complete
-    | Compact | Freed | Note | Command | Pressed | Woken
+    Hello | Registered | Session | End | Measured | Refreshed | State | Prompt | Turn | Row | Batch | Answered | Failed
+    | Complete | Compact | Blocked | Recall | Freed | Note | Command | Pressed | Woken
 )  # fmt: skip
 ENVELOPE, MESSAGE = msgspec.json.Decoder(Envelope), msgspec.json.Decoder(Message)
 
 
-class Order(Struct, omit_defaults=True):
+class Order(Struct, omit_defaults=True, rename="camel"):
     """Something for the mod to do. Each kind uses only some of the fields."""
 
     do: Literal[
@@ -189,7 +216,29 @@ class Order(Struct, omit_defaults=True):
     hint: str = ""
     seconds: float = 0
     percent: str = ""
+    window: str = ""
     task_list: str = ""
+    title: str = ""
+    last_answer: str = ""
+    repeats: str = ""
+
+
+class Kept(Struct, omit_defaults=True, rename="camel"):
+    """One message of the next context: one of ours, one of Claude Code's kept whole, or a reply built again."""
+
+    role: Literal["user", "assistant"]
+    text: str = ""
+    call: ToolUse | None = None
+    result_of: str = ""
+    whole: int | None = None  # an index into Compact.context
+    texts: list[int] = []  # likewise
+    calls: list[str] = []
+
+
+class ToolSpec(Struct, rename="camel"):
+    name: str
+    description: str
+    input_schema: dict[str, Any]
 
 
 class CommandSpec(Struct, rename="camel"):
@@ -204,13 +253,18 @@ class Answer(Struct, omit_defaults=True, rename="camel"):
     orders: list[Order] = []
     allowance: int = 0  # characters that may enter the context without being weighed
     measure: bool = False
+    is_near_red: bool = False
     commands: list[CommandSpec] = []  # for hello
+    tool: ToolSpec | None = None
+    instructions: str = ""  # for Claude Code's summariser
     lost_line: str = ""
+    lost_result: str = ""
     context: list[str] = []  # for prompt, batch and answered
     stop: str = ""  # for batch, with the prompt to go on with if the link is then lost
     fallback: str = ""
     replaced: dict[int, str] = {}  # for a held row, by block
     skip: str = ""  # for compact
-    instructions: str = ""
-    summary: str = ""
-    output: str = ""  # for command
+    messages: list[Kept] = []
+    attached: str = ""
+    repeats: str = ""  # the part of `attached` that Claude Code will send again
+    output: str = ""  # for command and recall

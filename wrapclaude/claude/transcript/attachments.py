@@ -12,6 +12,12 @@ _WRAPPING = re.compile(r"</?system-reminder>\n?")
 _RULES = re.compile(r"Contents of ([^\n]+?)(?: \([^\n]*\))?:\n\n(.*)", re.S)
 _MENTION = re.compile(r'"file_path":"((?:[^"\\]|\\.)*)".*?Result of calling the Read tool:\s(.*)', re.S)
 _LINE_NUMBER = re.compile(r"^ *\d+(?:\t|→|$)", re.M)
+# What Claude Code's own compaction attaches again and a mod's does not, and whether a later one adds to the first.
+REMINDERS = {
+    "environment": True, "deferred_tools_delta": True, "agent_listing_delta": True, "mcp_instructions_delta": True,
+    "skill_listing": True, "model": False, "output_style_instructions": False, "language": False, "plan_mode": False,
+    "auto_mode": False,
+}  # fmt: skip
 _HOOKS = ("hook_blocking_error", "hook_additional_context", "hook_stopped_continuation")
 # Attachments that put their content before the model, in versions that do not record the rendering.
 _SEEN_BY_MODEL = (
@@ -37,6 +43,14 @@ def read(turn: int, attached: Attachment, rendered: object) -> list[en.Entry]:
         return _rules(turn, attached, rendered)
     if attached.type == "file":
         return _mentioned_file(turn, attached, rendered)
+    if attached.type in REMINDERS:
+        return _reminder(turn, attached.type, unwrapped(rendered))
+    if attached.type.removesuffix("_exit") in REMINDERS:
+        return [en.ModeEnded(turn, attached.type.removesuffix("_exit"))]
+    if attached.type == "goal_status" and isinstance(attached.condition, str):
+        return [en.Tie(turn, "goal", attached.condition, holds=not attached.met)]
+    if attached.type == "command_permissions" and attached.allowed_tools:
+        return [en.Tie(turn, "grant", "")]
     return []
 
 
@@ -56,6 +70,12 @@ def _from_hook_or_plugin(turn: int, attached: Attachment, rendered: object) -> l
         elif attached.type in _HOOKS:
             found.append(en.HookFeedback(turn, text.strip()))
     return found
+
+
+def _reminder(turn: int, kind: str, text: str) -> list[en.Entry]:
+    # A mode is told in full once, and then only mentioned.
+    is_mention = kind.endswith("_mode") and " still active" in text[:60]
+    return [] if is_mention else [en.Reminder(turn, kind, text, adds=REMINDERS[kind])]
 
 
 def _rules(turn: int, attached: Attachment, rendered: object) -> list[en.Entry]:

@@ -12,13 +12,15 @@ from wrapclaude.claude.transcript import attachments, rows, tools, user_rows
 from wrapclaude.claude.transcript.rows import Block, Row
 from wrapclaude.claude.transcript.user_rows import UserRow
 from wrapclaude.model import entries as en
-from wrapclaude.model.readings import MESSAGES, REPLIES, Emptied, Entered, Reading, RequestSent
+from wrapclaude.model.readings import MESSAGES, REPLIES, SUMMARY, Emptied, Entered, Reading, RequestSent
 from wrapclaude.text.sentences import closing_question
 
 Record = en.Entry | Reading
 Screen = Callable[[Any], Any]
 
 _REAL_LIMIT = re.compile(r"\d+ tokens > (\d+) maximum|\(limit (\d+)\)")
+THRASHING = "Autocompact is thrashing"  # Claude Code gives up on a context that keeps filling
+STORY_CALL = "toolu_wrapclaude_"  # how the id starts of the recall that the story is the result of
 _OPENING_ROWS = ("summary", "file-history-snapshot")  # all that a session may have before its first prompt
 _OPEN_CALLS = 500  # a call whose result never came is let go after this many more
 
@@ -54,7 +56,7 @@ class Parser:
         self._planners: deque[str] = deque(maxlen=20)  # agents that were asked for a plan
         self._awaited_body = ""  # the skill or command whose text is the next row
         self._prompt_turns: dict[tuple[str | None, str | None], int] = {}  # by session and parent row
-        self._has_parents = False
+        self._has_parents = self._is_after_compaction = False
         self._place = ("", "")
         self._waiting = 0
 
@@ -73,8 +75,14 @@ class Parser:
             yield from self._agents_changes(self._inline_agents, row)
             return
         yield from self._moved(row)
-        yield from self._content(row)
+        yield from self._only_weighed(row) if _is_carried(row) else self._content(row)
         self._has_parents |= bool(row.parent_uuid)
+
+    def _only_weighed(self, row: Row) -> Iterator[Reading]:
+        if self._weighs and row.message:
+            for block in rows.blocks(row.message.content):
+                entered = rows.weight_of(block, REPLIES if row.type == "assistant" else SUMMARY)
+                yield replace(entered, kind=SUMMARY)
 
     def _moved(self, row: Row) -> Iterator[en.Place]:
         branch = self._place[1] if row.git_branch is None else row.git_branch
@@ -91,10 +99,19 @@ class Parser:
             yield from self._attachment(row)
         elif row.subtype == "compact_boundary":
             self._prompt_turns.clear()
+            self._is_after_compaction = True
             yield en.Compacted(self.turn)
             yield Emptied()
         elif row.subtype == "local_command":
             yield from self._message(row, UserRow(rows.text_of(row.content), {}, is_meta=True))
+        else:
+            yield from self._bookkeeping(row)
+
+    def _bookkeeping(self, row: Row) -> Iterator[en.Entry]:
+        if isinstance(title := row.custom_title or row.ai_title, str):
+            yield en.Title(self.turn, self._screen(title), is_users=bool(row.custom_title))
+        elif row.subtype == "turn_duration":
+            yield en.TurnOver(self.turn)
         elif row.type == "queue-operation":
             step = {"enqueue": 1, "popAll": -self._waiting}.get(row.operation or "", -1)
             self._waiting = max(0, self._waiting + step)
@@ -114,7 +131,7 @@ class Parser:
     def _assistant(self, row: Row, message: rows.Message) -> Iterator[Record]:
         if row.is_api_error_message or message.model == "<synthetic>":
             text = self._screen(rows.text_of(message.content))
-            if text.startswith("Prompt is too long"):
+            if text.startswith(("Prompt is too long", THRASHING)):
                 yield en.Refused(self.turn, limit_in(f"{text} {row.error_details}"))
             yield en.Aside(self.turn, "From Claude Code", text, id=row.uuid or "")
             return
@@ -177,7 +194,8 @@ class Parser:
             self._complete(first, row, media)
             if not message.is_queued:
                 yield from self._rewind(row)
-        self._last_words = ""
+                yield en.Tie(self.turn, "grant", "", holds=False)  # a skill's own permissions last for one prompt
+        self._last_words, self._is_after_compaction = "", False
         yield from found
 
     def _complete(self, prompt: en.Prompt, row: Row, media: tuple[en.Media, ...]) -> None:
@@ -195,6 +213,8 @@ class Parser:
                 yield Emptied()
             if isinstance(entry, en.Aside) and entry.label == user_rows.ADDED_BY_CLAUDE_CODE and self._awaited_body:
                 entry = self._body(entry.text)
+            elif isinstance(entry, en.Aside) and entry.label == user_rows.COMMAND_OUTPUT:
+                self._awaited_body = ""  # a built-in command, which has none
             if isinstance(entry, en.Message):
                 entry.id = _id_of(row, number)
             yield replace(entry, turn=self.turn)
@@ -239,6 +259,8 @@ class Parser:
             yield from self._message(row, queued, rows.media_in(attached.prompt))
         else:
             found = attachments.read(self.turn, attached, row.rendered)
+            if self._is_after_compaction:  # there Claude Code attaches files by itself
+                found = [entry for entry in found if not isinstance(entry, en.MentionedFile)]
             yield from self._within_turn(row, [self._screened(entry) for entry in found])
         if self._weighs and (text := attachments.shown(attached, row.rendered)):
             yield Entered(rows.attachment_kind(attached.type), text)
@@ -247,6 +269,18 @@ class Parser:
         if isinstance(entry, en.Instructions | en.HookFeedback | en.MentionedFile | en.Aside):
             entry.text = self._screen(entry.text)
         return entry
+
+
+def _is_carried(row: Row) -> bool:
+    """After a handoff in place, the story and the messages that were kept are written as new rows."""
+    message = row.message
+    if row.copy_of or not message:
+        return bool(row.copy_of)
+    if message.model == "<synthetic>":
+        return row.made_by == "other" and not row.is_api_error_message
+    return isinstance(message.content, list) and rows.field(
+        next(iter(message.content), None), "tool_use_id"
+    ).startswith(STORY_CALL)
 
 
 def _id_of(row: Row, number: int) -> str:

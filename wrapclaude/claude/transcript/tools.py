@@ -1,9 +1,13 @@
 """What Claude Code's tools mean: from a call and its result to the facts that a summary needs."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import Any
 
+from wrapclaude import RECALL_TOOLS
+from wrapclaude.claude.transcript import outward
 from wrapclaude.claude.transcript.rows import blocks, field
 from wrapclaude.model import entries as en
 from wrapclaude.text.names import defined_by
@@ -16,8 +20,10 @@ KINDS: dict[str, en.CallKind] = {
     "Edit": "edit", "MultiEdit": "edit", "Write": "edit", "NotebookEdit": "edit",
     "Read": "read", "Grep": "read", "Glob": "read", "WebFetch": "read", "WebSearch": "read",
     "Bash": "shell", "PowerShell": "shell", "Agent": "agent", "Task": "agent", "AskUserQuestion": "ask",
+    "ExitPlanMode": "plan", **dict.fromkeys(RECALL_TOOLS, "recall"),
+    **dict.fromkeys(("TodoWrite", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch"), "chore"),
 }  # fmt: skip
-_SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description", "skill", "subject")
+_SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "subject", "description", "skill")
 _REJECTED = ("The user doesn't want to proceed with this tool use.", "The user doesn't want to take this action")
 _REASON = re.compile(r"(?:the user said|reason for the rejection):\s*(.*)", re.S)
 _NEVER_RAN = re.compile(
@@ -27,20 +33,20 @@ _BACKGROUND = re.compile(r"Command [^\n]{0,120}?background[^\n]{0,40}?ID: (\w+)"
 _COMMIT = re.compile(r"^\[([^\]\n]{1,120} [0-9a-f]{7,12})\] (.+)$", re.M)
 _ANSWER = re.compile(r'"([^"]+)"="(.*?)"(?=, "|\.|$)', re.S)
 _CHECK = re.compile(r"test|lint|build|check|tsc|mypy|ruff|clippy|\bmake\b|\bvet\b")
+_ONLY_LOOKS = re.compile(r"(?<![\w/.-])(?:cat|sed|head|tail|ls|grep|rg|find|wc|git|echo|cd) [^|;&\n]*")
 _CHECK_FAILED = re.compile(
     r"^(?:FAIL(?:ED)?\b|--- FAIL|error(?:\[\w+\])?: |test result: FAILED)|\b[1-9]\d* (?:failed|failing)\b|: error TS\d",
     re.M,
 )
 _FAILURE_CHARS = 700
+_SHORT_COMMAND = 160
 
 
 def call(turn: int, call_id: str, tool: str, given: dict[str, Any]) -> en.Call:
     made = en.Call(turn, tool, _subject(given), given, KINDS.get(tool, "other"), id=call_id)
     made.path = field(given, "file_path") or field(given, "notebook_path")
-    if made.kind == "edit":
-        edits = blocks(given.get("edits")) or [given]
-        made.old_text = "\n".join(field(edit, "old_string") for edit in edits)
-        made.new_text = "\n".join(map(_new_text, edits))
+    made.text = _beyond_subject(made)
+    made.is_check = made.kind == "shell" and bool(_CHECK.search(_ONLY_LOOKS.sub("", made.subject[:2000])))
     return made
 
 
@@ -55,6 +61,8 @@ def outcome(result: en.Result, details: Details, marked_denied: bool) -> Iterato
         reason = found[1].strip() if (found := _REASON.search(result.text)) else ""
         if not reason.startswith("The user wants to clarify"):
             yield en.Prompt(result.turn, reason, "refusal", f"{made.tool}: {made.subject[:2000]}", id=result.id)
+            if made.kind == "plan":
+                yield en.Plan(result.turn, made.text, state="rejected")
             return
         result.failed = False
     if made.kind == "agent" and not result.failed:
@@ -64,6 +72,7 @@ def outcome(result: en.Result, details: Details, marked_denied: bool) -> Iterato
     if made.kind == "shell":
         yield from _shell(result)
     yield from _ran(result)
+    yield from outward.traces(result)
     if not result.failed:
         yield from _EFFECTS.get(made.tool, _nothing)(result, details)
 
@@ -76,14 +85,46 @@ def _subject(given: dict[str, Any]) -> str:
     return next(known, "") or next(asked, "") or next(others, "")
 
 
+def _beyond_subject(made: en.Call) -> str:
+    given = made.input
+    match made.kind:
+        case "edit":
+            return "\n".join(map(_what_is_new, _edits(made)))
+        case "agent" | "plan":
+            return field(given, "prompt") or field(given, "plan")
+        case "shell":
+            return made.subject if len(made.subject) > _SHORT_COMMAND else ""
+        case "other" | "chore":
+            rest = {key: value for key, value in given.items() if value != made.subject or len(value) > _SHORT_COMMAND}
+            return json.dumps(rest, ensure_ascii=False) if rest else ""
+    return ""
+
+
+def _edits(made: en.Call) -> list[dict[str, Any]]:
+    return blocks(made.input.get("edits")) or [made.input]
+
+
 def _new_text(edit: dict[str, Any]) -> str:
     return field(edit, "new_string") or field(edit, "content") or field(edit, "new_source")
+
+
+def _what_is_new(edit: dict[str, Any]) -> str:
+    """Without the lines at either end that only say where the edit goes."""
+    old, new = field(edit, "old_string").split("\n"), _new_text(edit).split("\n")
+    if not field(edit, "old_string"):
+        return _new_text(edit)
+    start = _lines_alike(old, new)
+    return "\n".join(new[start : len(new) - _lines_alike(old[start:][::-1], new[start:][::-1])])
+
+
+def _lines_alike(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, old, new)))
 
 
 def _ran(result: en.Result) -> Iterator[en.Ran]:
     made, text = result.call, result.text
     # A check that is piped into `tail` exits with 0 whatever it found.
-    is_piped_check = made.kind == "shell" and "|" in made.subject and _CHECK.search(made.subject)
+    is_piped_check = made.is_check and "|" in made.subject
     failed = result.failed or bool(is_piped_check and _CHECK_FAILED.search(text[-3000:]))
     output = text[-_FAILURE_CHARS:] if failed else ""
     if not _NEVER_RAN.search(output):
@@ -124,14 +165,14 @@ def _edited(result: en.Result, details: Details) -> list[en.Entry]:
         return []
     found: list[en.Entry] = [_change(result)]
     if made.tool == "Write" and "/.claude/plans/" in made.path.replace("\\", "/"):
-        found.append(en.Plan(result.turn, made.new_text, made.path))
+        found.append(en.Plan(result.turn, made.text, made.path))
     return found
 
 
 def _plan_approved(result: en.Result, details: Details) -> list[en.Entry]:
     echoed = result.text.partition("## Approved Plan:")[2].strip()
     plan = field(details(), "plan") or field(result.call.input, "plan") or echoed
-    return [en.Plan(result.turn, plan, field(details(), "filePath"), approved=True)]
+    return [en.Plan(result.turn, plan, field(details(), "filePath"), "approved")]
 
 
 def _answers(result: en.Result, details: Details) -> list[en.Entry]:
@@ -168,7 +209,8 @@ def _job_checked(result: en.Result, details: Details) -> list[en.Entry]:
 
 def _change(result: en.Result) -> en.Changed:
     made = result.call
-    before, after = made.old_text.splitlines(), made.new_text.splitlines()
+    before = [line for edit in _edits(made) for line in field(edit, "old_string").splitlines()]
+    after = [line for edit in _edits(made) for line in _new_text(edit).splitlines()]
     old, new = set(before), set(after)
     added, removed = [line for line in after if line not in old], [line for line in before if line not in new]
     is_prose = made.path.endswith((".md", ".txt"))

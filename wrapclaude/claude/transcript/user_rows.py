@@ -16,10 +16,13 @@ _OPENING_TAG = re.compile(r"<([\w-]+)[ >]")
 _NOTIFICATIONS = ("task-notification", "bash-notification", "agent-notification")
 _MESSAGES = ("teammate-message", "cross-session-message", "channel")
 _OUTPUT = ("local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr", "user-prompt-submit-hook")
-_NOT_TYPED = (
-    "Caveat: The messages below", SKILL_OPENING, "Continue from where you left off.", "Unknown skill: ",
-    "Unknown slash command: ",
-)  # fmt: skip
+# Older versions mark nothing as theirs, so there it is told by its words.
+_NOT_TYPED = re.compile(
+    rf"Caveat: The messages below were generated|{SKILL_OPENING}: |Continue from where you left off\.\Z|Tool loaded\.\Z"
+    r"|Unknown (?:skill|slash command): \S+\Z"
+)
+_AROUND_TYPED = ("command-name", "command-message", "bash-input", "user-memory-input")
+_TYPED_ORIGINS = ("human", "composer")
 # Commands that steer Claude Code or us, and say nothing about the work.
 _HOUSEKEEPING = re.compile(
     r"/(?:wrapclaude:)?(?:ctx|handoff|add-dir|exit|quit|model|effort|context|cost|usage|status|config|help|resume|login|logout|mcp"
@@ -42,6 +45,8 @@ def read(turn: int, row: UserRow) -> list[en.Entry]:
     tag = found[1] if (found := _OPENING_TAG.match(text)) else ""
     if not text or tag == "local-command-caveat":
         return []
+    if row.origin.get("kind") in _TYPED_ORIGINS and not row.is_meta and tag not in _AROUND_TYPED + _OUTPUT:
+        return [en.Prompt(turn, text, "queued" if row.is_queued else "prompt")]
     if text.startswith(MARK) or row.origin.get("name") == PLUGIN:
         return ours(turn, text)
     if tag in _NOTIFICATIONS:
@@ -49,6 +54,10 @@ def read(turn: int, row: UserRow) -> list[en.Entry]:
     if tag in _MESSAGES or row.origin.get("kind") not in HUMAN_ORIGINS:
         sender = re.search(r'(?:teammate_id|from)="([^"]{1,80})"', text[:300])
         return [en.Report(turn, f"message from {sender[1] if sender else row.origin.get('kind', 'a teammate')}", text)]
+    return _unsigned(turn, text, tag, row)
+
+
+def _unsigned(turn: int, text: str, tag: str, row: UserRow) -> list[en.Entry]:
     if tag in ("command-name", "command-message"):
         return [_command(turn, text)]
     if tag in ("bash-input", "user-memory-input"):
@@ -61,11 +70,11 @@ def read(turn: int, row: UserRow) -> list[en.Entry]:
 def _plain(turn: int, text: str, row: UserRow) -> en.Entry:
     if text.startswith("[Request interrupted by user"):
         return en.Interrupted(turn)
-    if text.startswith("This session is being continued from a previous conversation"):
+    if text.startswith("This session is being continued from a previous conversation that ran out of context"):
         return en.Compacted(turn, text)
-    if text.startswith("Stop hook feedback:"):
+    if text.startswith("Stop hook feedback:\n"):
         return en.HookFeedback(turn, text)
-    if row.is_meta or text.startswith(_NOT_TYPED):
+    if row.is_meta or _NOT_TYPED.match(text):
         return en.Aside(turn, ADDED_BY_CLAUDE_CODE, text)
     return en.Prompt(turn, text, "queued" if row.is_queued else "prompt")
 

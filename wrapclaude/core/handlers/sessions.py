@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+from wrapclaude.core import briefing
 from wrapclaude.core.state import State
 from wrapclaude.model import events as e
-from wrapclaude.model.actions import KeepTasks, Notice, Outputs
-from wrapclaude.model.effects import Log, OpenConversation, Remember, SaveArchive
+from wrapclaude.model.actions import KeepTasks, Notice, Outputs, ToolAnswer
+from wrapclaude.model.effects import Log, OpenConversation, Recall, SaveArchive
 from wrapclaude.model.entries import Entry
 
 
@@ -15,18 +16,23 @@ def started(state: State, event: e.SessionStarted) -> Outputs:
     if is_same and event.source == "resume":  # as when the hooks link resumes it to start a turn
         return [log]
     state.new_window()
+    if state.conversation.carried_tokens and (event.source == "compact" or state.handoff.is_restarting):
+        state.window.gauge.start_with(state.conversation.carried_tokens)
+    state.conversation.carried_tokens = 0
     if is_same and event.source == "compact":
         state.handoffs += 1
         return [log]
     seed = state.conversation.seed if state.handoff.is_restarting else None
+    title = briefing.title_for(state) if seed else ""
     state.session, state.reading_past, state.turn_running = event, True, False
-    outputs: Outputs = [log, OpenConversation(event.transcript, event.project, seed)]
+    outputs: Outputs = [log, OpenConversation(event.transcript, event.project, seed, title)]
     if not seed:
         state.new_conversation()
         return outputs
     state.handoffs += 1
     state.history.add(seed)
-    return [*outputs, Notice("handed_off", f"Handed off. The conversation so far is in {state.archive_name}")]
+    outputs.append(Notice("handed_off", f"Handed off. The conversation so far is in {state.archive_name}"))
+    return [*outputs, Notice("not_carried", f"Not in this new session: {', '.join(state.conversation.lost)}.")]
 
 
 def opened(state: State, event: e.ConversationOpened) -> Outputs:
@@ -35,6 +41,11 @@ def opened(state: State, event: e.ConversationOpened) -> Outputs:
     conversation.task_list = event.task_list
     history.set_aside_before = max(history.set_aside_before, event.set_aside_before)
     outputs: Outputs = [KeepTasks(event.task_list)]
+    if event.successor:
+        went_on = (
+            f"This session was handed off, and the work went on. To follow it: wrapclaude --resume {event.successor}"
+        )
+        outputs.append(Notice("handed_off", went_on))
     if event.lost_its_seed:
         outputs.append(SaveArchive("lost_seed"))
     return outputs
@@ -52,8 +63,13 @@ def recorded(state: State, event: e.Recorded) -> Outputs:
     return outputs
 
 
-def user_text(state: State, event: e.UserText) -> Outputs:
-    return [Remember("words", event.text)]
+def recall_asked(state: State, event: e.RecallAsked) -> Outputs:
+    log = Log("recall", {"by": "turns" if event.turns else "query"})
+    return [log, Recall(event.query, event.turns, event.page, event.whole_project, state.history.positions)]
+
+
+def recalled(state: State, event: e.Recalled) -> Outputs:
+    return [ToolAnswer(event.text)]
 
 
 def abilities_changed(state: State, event: e.Abilities) -> Outputs:

@@ -10,7 +10,11 @@ from wrapclaude.model.events import Command
 from wrapclaude.model.marker import MARK
 from wrapclaude.text.quote import users
 
-_PAUSES = {"snoozed": "snoozed", "failed": "off for this window, since one failed"}
+_PAUSES = {
+    "snoozed": "snoozed",
+    "failed": "off for this window, since one failed",
+    "blocked": "blocked by a PreCompact hook",
+}
 
 
 def command(state: State, event: Command) -> Outputs:

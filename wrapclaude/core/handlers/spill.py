@@ -18,9 +18,9 @@ def arriving(state: State, event: e.Arriving) -> Outputs:
     text, gauge, scale = event.text, state.window.gauge, state.capacity.scale
     if not scale or len(text) < 2 * _LEAST_CHARS:
         return []
-    # Without a handoff of ours, the context must stay small enough for Claude Code to compact.
-    handoff_possible = state.may_hand_off and (state.can.restart or state.can.compact)
-    ceiling = math.inf if handoff_possible else 0.9 * state.capacity.window
+    # Where all of the context goes to Claude Code's summariser, it must stay small enough for that.
+    restarts = state.policy.strategy == "restart" and state.can.restart and not state.ties()
+    ceiling = math.inf if state.may_hand_off and (state.can.keeps_unread or restarts) else 0.9 * state.capacity.window
     room = scale.room(gauge.tokens, gauge.unread, gauge.baseline, ceiling)
     if gauge.estimate(text) <= room:
         return []

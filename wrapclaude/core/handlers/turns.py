@@ -15,7 +15,7 @@ def prompted(state: State, event: e.Prompted) -> Outputs:
     if event.by_user and state.offers_forks:
         fork = state.conversation.fork
         outputs = state.optional("the fork offer", lambda: fork.prompted(event.text, state.history.turn + 1))
-    return outputs + _for_model(state)
+    return outputs + _for_model(state) + state.handoff.prompted(state.situation())
 
 
 def started(state: State, event: e.TurnStarted) -> Outputs:
@@ -51,6 +51,8 @@ def ended(state: State, event: e.TurnEnded) -> Outputs:
     outputs = [Log("turn_ended", {"outcome": outcome}), *_say_if_crowded(state)]
     if state.offers_forks:
         outputs += state.optional("the fork offer", state.conversation.fork.turn_ended)
+    if outcome == "rejected" and not (state.handoff.attempts and state.conversation.carried_messages):
+        outcome = "error"  # it is nothing that a handoff brought about
     if outcome == "too_long" and not state.may_hand_off:
         outcome = "error"
         if state.policy.strategy != "off":

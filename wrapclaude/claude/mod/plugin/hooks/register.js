@@ -6,6 +6,7 @@
 
 const COLOURS = { green: "inactive", yellow: "warning", orange: "claude", red: "error" }
 const DOORS = ["tool-result", "tool-message", "prompt", "command", "delivery", "note", "hook-context", "queue"]
+const SLOW_STEP_MS = 150
 const instance = crypto.randomUUID()
 
 let address // undefined while there is nobody to talk to
@@ -14,12 +15,20 @@ let posting = Promise.resolve()
 let outbox = []
 let allowance = 0 // characters that may enter the context without being weighed
 let wantsMeasure = true
+let isNearRed = false
+let stepBegan = 0
 let isHolding = false // a conversation was resumed or rewound, and its size is not known yet
 let lastRowRead
 const answeredCalls = new Set() // in this step
-const override = { previous: undefined, isSet: false } // of Claude Code's compaction point, for one request
-let fallback, lostLine // the prompt and the notice for when the link is lost
-let gauge, offer, usersTaskList
+let lowered // the user's own variables, while ours make Claude Code compact before its next request
+let compaction // the one that is under way
+let handover // what the next context is given at its SessionStart
+let isCopying = false // the messages that were kept are being appended again
+let repeats = { steps: 0 } // attachments that the next context was given ahead of Claude Code's
+let greeted = {} // the answer to hello
+let fallback // the prompt for when the link is lost
+let heldNotices // while a new session starts, which wipes the screen
+let gauge, offer, lastAnswer, title, ownPrompt, usersTaskList
 
 // Talking to wrapclaude
 
@@ -39,6 +48,7 @@ async function send($, type, fields) {
   const answer = await posting
   allowance = (answer.allowance ?? 0) - outbox.reduce((sum, message) => sum + message.length, 0)
   wantsMeasure ||= answer.measure
+  isNearRed = answer.isNearRed
   fallback = answer.fallback ?? fallback
   for (const order of answer.orders ?? []) await obey($, order)
   return answer
@@ -64,7 +74,7 @@ async function post($, messages) {
     if (response.ok) return JSON.parse(response.text)
   } catch {}
   address = gauge = offer = undefined
-  if (lostLine) $.ui.log(lostLine)
+  if (greeted.lostLine) $.ui.log(greeted.lostLine)
   $.ui.invalidate("ui.render")
   return {}
 }
@@ -78,9 +88,12 @@ async function greet($) {
   ])
   address = given && JSON.parse(given)
   usersTaskList = taskList
-  const answer = await send($, "hello")
-  lostLine = answer.lostLine
-  for (const command of answer.commands ?? []) await $.command.register({ ...command, immediate: true })
+  greeted = await send($, "hello")
+  for (const command of greeted.commands ?? []) await $.command.register({ ...command, immediate: true })
+  if (!greeted.tool) return
+  // Managed settings may refuse it.
+  await $.tool.register({ ...greeted.tool, isDeferred: false, isReadOnly: true, isConcurrencySafe: true })
+  queue("registered")
 }
 
 function greetOnce($) {
@@ -95,44 +108,70 @@ async function obey($, order) {
   switch (order.do) {
     case "show": gauge = order; return $.ui.invalidate("ui.render")
     case "offer": offer = order.text ? order : undefined; return $.ui.invalidate("ui.render")
-    case "notice": return $.ui.log(order.text)
+    case "notice": return heldNotices ? heldNotices.push(order.text) : $.ui.log(order.text)
     case "append": return $.session.append({ message: { type: "user", content: [{ type: "text", text: order.text }] } })
     case "submit": return void submit($, order.text)
     case "ask_note": return void askNote($, order.text)
     case "wake": return $.clock.after(order.seconds * 1000, () => send($, "woken"))
-    case "compact_mid_turn": return lowerCompactionPoint($, order.percent)
+    case "compact_mid_turn": return lowerCompactionPoint($, order)
     case "compact": return void reportFreed($, $.command.run({ command: "compact" }))
     case "restart": return $.clock.after(0, () => reportFreed($, restart($, order)))
     case "keep_tasks": return keepTasks($, order)
   }
 }
 
-async function lowerCompactionPoint($, percent) {
-  if (!override.isSet) override.previous = await $.env.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
-  override.isSet = true
-  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", percent)
+// The names have to be literals, since Claude Code reads a mod's source to see which variables it uses.
+async function compactionVariables($) {
+  const [percent, window, autoIsOff, allIsOff] = await Promise.all([
+    $.env.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"), $.env.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW"),
+    $.env.get("DISABLE_AUTO_COMPACT"), $.env.get("DISABLE_COMPACT"),
+  ])
+  return { percent, window, autoIsOff, allIsOff }
+}
+
+function setCompactionVariables($, { percent, window, autoIsOff }) {
+  return Promise.all([
+    $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", percent), $.env.set("CLAUDE_CODE_AUTO_COMPACT_WINDOW", window),
+    $.env.set("DISABLE_AUTO_COMPACT", autoIsOff),
+  ])
+}
+
+// Without a window, some models compact only after a refusal.
+async function lowerCompactionPoint($, { percent, window }) {
+  lowered ??= await compactionVariables($)
+  await setCompactionVariables($, { percent, window: lowered.window ?? window })
 }
 
 async function restoreCompactionPoint($) {
-  if (!override.isSet) return
-  override.isSet = false
-  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", override.previous)
+  if (!lowered) return
+  await setCompactionVariables($, lowered)
+  lowered = undefined
 }
 
 function keepTasks($, order) {
-  return $.env.set("CLAUDE_CODE_TASK_LIST_ID", usersTaskList ?? order.task_list)
+  return $.env.set("CLAUDE_CODE_TASK_LIST_ID", usersTaskList ?? order.taskList)
 }
 
 async function submit($, text) {
   fallback = undefined
+  ownPrompt = text.includes("\n") ? undefined : text // a longer one quotes the user, and is theirs to check
   const [, command, args] = /^\/(\S+)\s*(.*)/s.exec(text) ?? []
   const submitted = command ? $.command.run({ command, args }) : $.prompt.submit({ text })
   await submitted.catch(error => $.ui.log(String(error)))
 }
 
 async function restart($, order) {
-  const loaded = await $.session.load({ messages: [{ role: "user", text: order.text, toolUses: [] }] })
-  if (!loaded.skip) await keepTasks($, order)
+  const notices = (heldNotices = [])
+  handover = order.text
+  const loaded = await $.session.load({ messages: [] }).catch(error => ({ skip: String(error) }))
+  handover = heldNotices = undefined
+  for (const notice of notices) $.ui.log(notice)
+  if (loaded.skip) return loaded
+  await keepTasks($, order)
+  expectRepeats(order.repeats)
+  title = order.title
+  lastAnswer = order.lastAnswer
+  if (lastAnswer) await $.ui.place({ id: `answer-${crypto.randomUUID()}` }).catch(() => {})
   return loaded
 }
 
@@ -169,13 +208,22 @@ async function readStep($) {
 
 async function endStep($) {
   const [step] = await Promise.all([readStep($), restoreCompactionPoint($).then(() => measureIfWanted($))])
+  // Thinking shows as an empty row. Asking for its size takes 5 ms, which is worth it near red or after a slow step.
+  const hasThought = step.reply.some(row => !row.text && !row.calls.length)
+  if (hasThought && (isNearRed || Date.now() - stepBegan > SLOW_STEP_MS)) {
+    const { context } = await $.session.usage({ breakdown: "summary" })
+    step.output = context.breakdown.apiUsage?.output_tokens
+  }
   answeredCalls.clear()
+  isCopying = false
+  repeats.steps -= 1
+  stepBegan = Date.now()
   return step
 }
 
 // In print mode there is nothing to measure until the first prompt, so a failure is tried again.
 function measureIfWanted($) {
-  if (wantsMeasure && !override.isSet) {
+  if (wantsMeasure && !lowered) {
     wantsMeasure = false
     measuring = measure($).catch(() => (wantsMeasure = true))
   }
@@ -187,14 +235,14 @@ function measureWhileTheRequestIsOut($) {
 }
 
 async function measure($) {
-  const [{ context }, agents, surfaces, percent] = await Promise.all([
-    $.session.usage({ breakdown: "summary" }), $.agent.list(), $.session.surfaces(),
-    $.env.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"),
+  const [{ context }, agents, surfaces, variables] = await Promise.all([
+    $.session.usage({ breakdown: "summary" }), $.agent.list(), $.session.surfaces(), compactionVariables($),
   ])
+  if (lowered) throw new Error("the threshold is ours for now")
   const { model, categories, totalTokens, autoCompactThreshold } = context.breakdown
   queue("measured", {
     window: context.window, tokens: context.tokens, model, categories, totalTokens, autoCompactThreshold,
-    percentOverride: override.isSet ? override.previous : percent,
+    percentOverride: variables.percent, isOffByVariable: Boolean(variables.autoIsOff && !variables.allIsOff),
     isHolding, surfaces, agents: agents.map(({ kind, status }) => ({ kind, status })),
   })
   isHolding = false
@@ -209,6 +257,10 @@ async function refresh($) {
 // A row that may not fit is held until it has been weighed. Any other only waits in the outbox.
 async function forwardRow($, e, next) {
   if (e.agentId || !address) return next(e)
+  if (isCopying) {
+    isCopying = e.origin.event !== "SessionStart" // what that hook adds comes last
+    return next(e)
+  }
   const row = { uuid: e.uuid, door: e.door, origin: e.origin, message: e.message }
   for (const block of e.message.content) if (block.type === "tool_result") answeredCalls.add(block.tool_use_id)
   const encoded = encode({ type: "row", ...row })
@@ -223,15 +275,90 @@ async function forwardRow($, e, next) {
   return next({ ...e, message: { ...e.message, content } })
 }
 
+// Claude Code sends them with the second request, or at the latest with the third.
+function expectRepeats(text = "") {
+  repeats = { lines: new Set(text.split("\n")), steps: 2 }
+}
+
+function withoutRepeats($, e, next) {
+  const isRepeat = !e.agentId && repeats.steps > 0 && e.text.trim().split("\n").every(line => repeats.lines.has(line))
+  return isRepeat ? { text: null } : next(e)
+}
+
 function withText(block, text) {
   if (block.type !== "tool_result") return { ...block, text }
   const media = Array.isArray(block.content) ? block.content.filter(inner => inner.type !== "text") : []
   return { ...block, content: [{ type: "text", text }, ...media] }
 }
 
+// A hook that blocks need give no reason.
+const blocks = result => result.block !== undefined
+
 function withContext(result, context) {
   if (!context.length) return result
   return { ...result, additionalContext: [...(result.additionalContext ?? []), ...context] }
+}
+
+// Replacing the context
+
+// The user's PreCompact hooks run only inside Claude Code's own compaction. So that is begun, and once they have let
+// it pass, our own PreCompact hook asks wrapclaude, and blocks it if the answer takes its place.
+async function compact($, e, next) {
+  if (e.agentId && lowered && e.trigger === "auto") return { skip: "the threshold was lowered for the main loop" }
+  if (e.agentId || !address) return next(e)
+  const instructed = { ...e, instructions: [e.instructions, greeted.instructions].filter(Boolean).join("\n\n") }
+  if (e.trigger === "precompute") {
+    const { skip } = await send($, "compact", { trigger: e.trigger })
+    return skip ? { skip } : next(instructed)
+  }
+  const current = (compaction = { trigger: e.trigger, context: e.messages, isUnwanted: Boolean(lowered?.autoIsOff) })
+  await restoreCompactionPoint($)
+  const [theirs] = await Promise.allSettled([next(instructed)])
+  compaction = undefined
+  // It may have given up before its hooks, as it does with very few messages.
+  const answer = current.answer ?? (theirs.value?.messages ? {} : await askAbout($, current))
+  if (answer.skip) return { skip: answer.skip }
+  if (!answer.messages) return theirs.value ?? Promise.reject(theirs.reason)
+  handover = answer.attached
+  expectRepeats(answer.repeats)
+  isCopying = true
+  return { messages: answer.messages.map(kept => built(kept, e.messages)) }
+}
+
+async function beforeCompaction($, e, next) {
+  const theirs = await next(e)
+  const current = compaction
+  if (e.agent_id || !current) return theirs
+  if (blocks(theirs)) {
+    current.answer = {}
+    await send($, "blocked")
+    return theirs
+  }
+  current.answer = await askAbout($, current)
+  const { messages, skip } = current.answer
+  return messages || skip || current.isUnwanted ? { ...theirs, block: "wrapclaude is handing off" } : theirs
+}
+
+function askAbout($, { trigger, context }) {
+  const outlines = context.map(({ role, text, toolUses, toolResults = [] }) => ({
+    role,
+    text: text.slice(0, 4000),
+    calls: toolUses.map(use => ({ id: use.tool_use_id, name: use.tool })),
+    results: toolResults.map(result => result.tool_use_id),
+  }))
+  return send($, "compact", { trigger, context: outlines })
+}
+
+function built({ role, text, call, resultOf, whole, texts = [], calls = [] }, context) {
+  if (whole !== undefined) return context[whole]
+  if (resultOf) return { role, text: "", toolUses: [], toolResults: [{ tool_use_id: resultOf, text, isError: false }] }
+  if (call) return { role, text: "", toolUses: [{ tool_use_id: call.id, tool: call.name, input: call.input }] }
+  const uses = context.flatMap(message => message.toolUses).filter(use => calls.includes(use.tool_use_id))
+  return {
+    role,
+    text: text ?? texts.map(at => context[at].text).join("\n\n"),
+    toolUses: uses.map(({ tool_use_id, tool, input }) => ({ tool_use_id, tool, input })),
+  }
 }
 
 // Drawing
@@ -263,6 +390,8 @@ export function register(on) {
 
   on("classic.SessionStart", async ($, e, next) => {
     await greetOnce($)
+    const given = e.agent_id ? undefined : handover
+    if (!e.agent_id) handover = title = undefined
     if (address && !e.agent_id) {
       const root = await $.session.root()
       const started = { id: e.session_id, transcript: e.transcript_path, cwd: e.cwd, source: e.source, root }
@@ -271,7 +400,8 @@ export function register(on) {
       if (!isHolding) await sending // a long transcript is read while the user looks at it
       $.clock.after(0, () => refresh($))
     }
-    return next(e)
+    const theirs = await next(e)
+    return given ? { ...theirs, additionalContext: [given, ...(theirs.additionalContext ?? [])] } : theirs
   })
 
   on("session.load", async ($, e, next) => {
@@ -295,6 +425,7 @@ export function register(on) {
   })
 
   on("session.end", async ($, e, next) => {
+    await restoreCompactionPoint($)
     await send($, "end", { reason: e.reason })
     return next(e)
   })
@@ -302,7 +433,17 @@ export function register(on) {
   on("prompt.submit", async ($, e, next) => {
     if (isHolding) await measureIfWanted($)
     const { context = [] } = await send($, "prompt", { text: e.text, origin: e.origin })
-    return next(context.length ? { ...e, context: [...(e.context ?? []), ...context] } : e)
+    const submitted = await next(context.length ? { ...e, context: [...(e.context ?? []), ...context] } : e)
+    if (submitted.drop && !e.turnId) await restoreCompactionPoint($)
+    return submitted
+  })
+
+  on("classic.UserPromptSubmit", async ($, e, next) => {
+    // The line that carries work on is no prompt of the user's, so their hooks have no say in it.
+    const theirs = e.prompt === ownPrompt ? {} : await next(e)
+    const sessionTitle = title
+    title = undefined
+    return sessionTitle ? { sessionTitle, ...theirs } : theirs
   })
 
   on("turn.start", ($, e, next) => {
@@ -317,12 +458,14 @@ export function register(on) {
 
   on("session.append", { door: DOORS, message: { role: "user" } }, forwardRow)
   // The count of tokens left is attached to every step, and is too small to matter.
-  on("session.append", { door: "attachment", message: { role: "user", name: /^(?!total_tokens_reminder$)/ } }, forwardRow)
+  const worthHearing = /^(?!total_tokens_reminder$)/
+  on("session.append", { door: "attachment", message: { role: "user", name: worthHearing } }, forwardRow)
+  on("prompt.attachment", { type: worthHearing, origin: { kind: "engine" } }, withoutRepeats)
 
   on("classic.PostToolBatch", async ($, e, next) => {
     const theirs = await next(e)
     if (e.agent_id || !address) return theirs
-    const isEnding = Boolean(theirs.preventContinuation || theirs.block)
+    const isEnding = Boolean(theirs.preventContinuation || blocks(theirs))
     const { stop, context = [] } = await send($, "batch", { cwd: e.cwd, isEnding, step: await endStep($) })
     measureWhileTheRequestIsOut($)
     return withContext(stop ? { ...theirs, preventContinuation: true, stopReason: stop } : theirs, context)
@@ -336,7 +479,7 @@ export function register(on) {
   })
 
   on("classic.StopFailure", ($, e, next) => {
-    if (!e.agent_id) queue("failed", { error: `${e.last_assistant_message} ${e.error_details}` })
+    if (!e.agent_id) queue("failed", { kind: e.error, error: `${e.last_assistant_message} ${e.error_details}` })
     return next(e)
   })
 
@@ -347,6 +490,7 @@ export function register(on) {
       return result
     }
     await restoreCompactionPoint($)
+    isCopying = false
     // An error that Claude Code raised itself, without asking the API, is only in the conversation.
     const [last] = e.reason === "error" ? await $.session.messages({ last: 1 }) : []
     const error = last?.role === "assistant" ? last.text.slice(0, 500) : ""
@@ -355,13 +499,13 @@ export function register(on) {
     return result
   })
 
-  on("session.compact", async ($, e, next) => {
-    if (e.agentId || !address) return next(e)
-    await restoreCompactionPoint($)
-    const { skip, summary, instructions } = await send($, "compact", { trigger: e.trigger })
-    if (skip) return { skip }
-    if (summary) return { messages: [{ role: "user", text: summary, toolUses: [] }] }
-    return next({ ...e, instructions: [e.instructions, instructions].filter(Boolean).join("\n\n") })
+  on("session.compact", compact)
+  on("classic.PreCompact", beforeCompaction)
+
+  // A tool that is answered here asks for no permission.
+  on("tool.call", { tool: "mcp__wrapclaude__recall" }, async ($, { query, turns, page, project }) => {
+    const { output } = await sendAtOnce($, "recall", { input: { query, turns, page, project } })
+    return { result: output ?? greeted.lostResult }
   })
 
   on("command.run", { command: ["ctx", "handoff"] }, async ($, e, next) => {
@@ -373,6 +517,9 @@ export function register(on) {
   // A summary is a user row, which would be drawn in full. Its first line will do until Ctrl+O.
   on("ui.render", { component: "UserMessage", props: { text: /^\[wrapclaude\] /, isExpanded: false } }, ($, e, next) =>
     next({ ...e, props: { ...e.props, text: e.props.text.split("\n")[0] } }))
+
+  on("ui.render", { component: "Placed", props: { plugin: "wrapclaude" } }, ($, e) =>
+    $.ui.resolve(e).Markdown({ text: lastAnswer ?? "" }))
 
   on("ui.render", { component: "AbovePrompt" }, drawBand)
 }
