@@ -15,6 +15,8 @@ from wrapclaude.demo.sandbox import Sandbox, bundled_claude, filler
 WRAPCLAUDE = Path(sys.executable).with_name("wrapclaude")
 NEW = bundled_claude()
 OLD = Path(__file__).parents[1] / ".tools/node_modules/@anthropic-ai/claude-code/cli.js"  # .ci/run installs it
+_SERVER = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py"))]}
+WITH_MCP = ("--mcp-config", json.dumps({"mcpServers": {"s": _SERVER}}))
 PAST_RED = 162_000  # red is at 158,650, and Claude Code compacts at 167,000
 FREED = 80_000  # the baseline, a briefing, and room for what was unread
 

@@ -134,7 +134,8 @@ def test_one_result_for_each_query_even_where_claude_code_would_not_compact(mod,
     mod.script = [*mod.steps(27), [bash("env | grep COMPACT")]]
     message = json.dumps({"type": "user", "message": {"role": "user", "content": "Go."}})
     done = mod.run("-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", stdin=f"{message}\n")
-    lines = map(json.loads, done.stdout.splitlines())
+    lines = list(map(json.loads, done.stdout.splitlines()))
+    assert done.stdout.count('"name":"Bash"') == 28  # the tail is not repeated
     assert [line["result"] for line in lines if line["type"] == "result"] == ["Finished 1."] and len(mod.sheds()) == 1
     assert re.findall(r"\w*COMPACT\w*=", mod.requests()[-1].latest) == ([] if setting == "haiku" else [f"{setting}="])
 
@@ -150,6 +151,25 @@ def test_a_handoff_in_place_is_the_same_after_a_resume_and_in_the_next_briefing(
     assert resumed.count("Where this work stands") == second.count("Where this work stands") == 1
     assert [second.count(f"Bash `echo {n} >> steps.log") for n in range(19, 25)] == [1] * 6
     assert second.count(" - Platform:") == 1 and mod.archived().count("echo 21 >> steps.log") == 1
+
+
+@pytest.mark.parametrize(("link", "ups"), [("auto", 2), ("auto", 6), ("hooks", 2)], ids=["copy", "original", "hooks"])
+def test_a_rewind_across_a_handoff_takes_those_turns_out_of_the_next_briefing(mod, link, ups):
+    mod.policy.write_text(f"link: {link}\nhandoff: {{strategy: compact}}")
+    screen = mod.start()
+    for prompt, tokens in [("PROMPT-ONE", 100_000), ("PROMPT-TWO", 150_000), ("PROMPT-THREE", 168_000)]:
+        mod.turn(prompt, mod.jump_to(tokens))
+    screen.submit("/rewind")
+    screen.expect("Rewind")
+    for key in ["\x1b[A"] * ups + ["\r", "\r"]:
+        screen.pump(0.4)
+        screen.send(key)
+    screen.expect(r"❯ PROMPT-TWO\s+──")
+    screen.send("\x15")
+    mod.turn("PROMPT-FOUR", mod.jump_to(150_000), mod.jump_to(168_000))
+    assert mod.requests()[-1].tokens < FREED
+    for briefing in (mod.requests()[-1].seen, mod.ctx("summary").stdout):
+        assert set(re.findall(r"PROMPT-(\w+)", briefing)) == {"ONE", "FOUR"}
 
 
 def test_resume_by_name_opens_the_latest_session_and_the_exit_line_leads_back(either):
@@ -350,6 +370,19 @@ def test_handoff_command_starts_a_new_session_on_its_goal(every):
     assert first.session != second.session
     assert "> write the docs" in second.seen and "> Never touch production." in second.seen
     assert "> write the docs" in every.ctx("summary").stdout
+
+
+def test_a_goal_that_the_users_hook_blocks_is_never_sent(either):
+    guard = [{"hooks": [{"type": "command", "command": "if grep -q 4111; then echo No cards >&2; exit 2; fi"}]}]
+    screen = either.start("--settings", json.dumps({"hooks": {"UserPromptSubmit": guard}}))
+    either.turn("Never touch production.")
+    screen.submit("/handoff refund card 4111")
+    screen.expect("No cards")
+    screen.pump(1)
+    screen.send("\x15" * 4)
+    either.turn("Go on.", either.jump_to(PAST_RED))
+    assert "Never touch production." in either.requests()[-1].seen
+    assert not any("card 4111" in request.seen for request in either.api.requests)
 
 
 def test_quitting_straight_after_a_handoff_loses_nothing(either):

@@ -3,29 +3,13 @@
 import json
 import re
 import signal
-import sys
 import threading
 
 import pytest
-from world import PAST_RED, agent, bash
+from world import PAST_RED, WITH_MCP, agent, bash
 
 from wrapclaude.demo.api import Refusal, text, tool
 from wrapclaude.demo.sandbox import filler
-
-MCP_SERVER = """
-import json, sys
-for line in sys.stdin:
-    asked = json.loads(line)
-    result = {
-        "initialize": {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}},
-                       "serverInfo": {"name": "s", "version": "1"}},
-        "tools/list": {"tools": [{"name": "dump", "description": "d", "inputSchema": {"type": "object"}}]},
-    }.get(asked["method"], {})
-    if asked["method"] == "tools/call":
-        result = {"content": [{"type": "text", "text": open(asked["params"]["arguments"]["path"]).read()}]}
-    if "id" in asked:
-        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
-"""
 
 
 def parts(world, count, tokens):
@@ -73,11 +57,10 @@ def test_a_burst_of_failed_commands(mod):
 
 
 def test_a_burst_of_mcp_results(every):
-    (server := every.home / "server.py").write_text(MCP_SERVER)
     every.allowed += ",mcp__s__dump"
     every.env["ENABLE_TOOL_SEARCH"] = "false"
     calls = [tool("mcp__s__dump", path=str(path)) for path in parts(every, 16, 12_000)]
-    every.start("--mcp-config", json.dumps({"mcpServers": {"s": {"command": sys.executable, "args": [str(server)]}}}))
+    every.start(*WITH_MCP)
     every.turn("Go.", [bash("sleep 1")], calls)
     assert_nothing_lost(every, 16)
 

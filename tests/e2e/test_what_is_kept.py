@@ -2,11 +2,10 @@
 
 import json
 import re
-import sys
 from pathlib import Path
 
 import pytest
-from world import NEW, World, bash
+from world import NEW, WITH_MCP, World, bash
 
 from wrapclaude.demo.api import text, tool
 
@@ -25,19 +24,6 @@ hooks:
       hooks: [{type: command, command: "if grep -q keep.txt; then exit 2; fi"}]
 ---
 SKILL-TEXT
-"""
-MCP_SERVER = """
-import json, os, sys
-for line in sys.stdin:
-    asked = json.loads(line)
-    result = {
-        "initialize": {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}},
-                       "serverInfo": {"name": "s", "version": "1"}},
-        "tools/list": {"tools": [{"name": "pid", "description": "d", "inputSchema": {"type": "object"}}]},
-        "tools/call": {"content": [{"type": "text", "text": f"PID {os.getpid()}"}]},
-    }.get(asked["method"], {})
-    if "id" in asked:
-        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
 """
 HOOKS = {"PreCompact": "", "PostCompact": "", "SessionStart": "compact", "SessionEnd": ""}
 
@@ -64,7 +50,6 @@ def furnish(world):
     for path, content in {
         world.home / ".claude/settings.json": json.dumps({"hooks": hooks}),
         world.home / ".claude/skills/careful/SKILL.md": GUARD,
-        world.home / "server.py": MCP_SERVER,
         world.project / "sub/CLAUDE.md": "FOLDER-RULE",
         world.project / "sub/keep.txt": "x",
         world.project / "recent.txt": "xRECENT-RESULT",
@@ -73,17 +58,17 @@ def furnish(world):
         path.write_text(content)
     world.allowed += ",mcp__s"
     world.replies["title"] = lambda request: [text('{"ok": true}' if "GOAL" in request.seen else '{"title": "t"}')]
-    return json.dumps({"mcpServers": {"s": {"command": sys.executable, "args": [str(world.home / "server.py")]}}})
 
 
 def work_until_the_context_is_freed(world, probes):
-    screen = world.start("--mcp-config", furnish(world), "--name", "shard audit")
+    furnish(world)
+    screen = world.start(*WITH_MCP, "--name", "shard audit")
     screen.send("\x1b[Z")
     world.turn("/careful")
     world.turn(
         "EARLY-PROMPT",
-        [tool("ToolSearch", query="select:TaskCreate,TaskList,mcp__s__pid")],
-        [tool("TaskCreate", subject="OPEN-TASK", description="d"), tool("mcp__s__pid")],
+        [tool("ToolSearch", query="select:TaskCreate,TaskList,mcp__s__dump")],
+        [tool("TaskCreate", subject="OPEN-TASK", description="d"), tool("mcp__s__dump")],
         [tool("Read", file_path=str(world.project / "sub/keep.txt")), bash("cd sub")],
         [text("EARLY-ANSWER"), bash("true")],
         world.jump_to(100_000),
@@ -131,8 +116,8 @@ def recall(request):
 
 
 def test_the_manuals_table_is_what_happens(world):
-    loading = [tool("ToolSearch", query="select:TaskList,mcp__s__pid")]
-    probes = [bash("pwd"), tool("TaskList"), tool("mcp__s__pid")]
+    loading = [tool("ToolSearch", query="select:TaskList,mcp__s__dump")]
+    probes = [bash("pwd"), tool("TaskList"), tool("mcp__s__dump")]
     work_until_the_context_is_freed(world, [loading, probes, [bash(f"rm '{world.project}/sub/keep.txt'")], recall])
     [(before, first)], screen = world.sheds(), world.screen
     *_, probed, _, recalled = world.requests()

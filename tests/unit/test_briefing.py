@@ -112,6 +112,13 @@ def test_a_plan_that_was_rejected_is_called_so(bench):
     assert re.search(r"REJECTED[^\n]*\n\| 1. Drop the table.", handed_off(bench).story)
 
 
+def test_an_approved_plan_crosses_whole(bench):
+    bench.transcript.tool("ExitPlanMode", {"plan": (plan := "\n".join(f"{n}. Split part {n}." for n in range(500)))})
+    work(bench.transcript, 100)
+    [carried] = handed_off(bench).standing
+    assert "approved" in carried and plan in carried
+
+
 def test_instructions_go_whole_or_are_named(bench):
     t = bench.transcript
     load_skill(t, "huge", "HUGE " * 20_000)
@@ -222,7 +229,9 @@ def both_views(conversation):
 def as_sent(kept, context):
     sent = []
     for each in kept:
-        calls = [each.call.id] if each.call else each.calls
+        calls = [
+            call.id for call in (context[each.whole].calls if each.whole is not None else filter(None, [each.call]))
+        ]
         results = context[each.whole].results if each.whole is not None else filter(None, [each.result_of])
         content = [{"type": "tool_use", "id": call} for call in calls]
         content += [{"type": "tool_result", "tool_use_id": call} for call in results]

@@ -96,7 +96,7 @@ def test_esc_cancels_the_continuation_unless_it_closes_a_dialog(home, project, d
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-def test_a_fork_does_not_keep_the_old_topics_files(home, project):
+def test_a_fork_keeps_the_users_rules_and_not_the_old_topic(home, project):
     subprocess.run(["git", "init", "-q"], check=True)
     bench = Bench(home, project)
     for part in ("parser", "totals", "rounding", "export", "limits"):
@@ -111,3 +111,5 @@ def test_a_fork_does_not_keep_the_old_topics_files(home, project):
     [restart] = bench.send(e.TurnEnded("ended"), e.Command("ctx", "fork"))
     files = restart.seed.partition("## Files modified")[2].partition("\n## ")[0]
     assert "generated.yaml" in files and "billing.py" not in files
+    assert "> Never touch production." in restart.seed and "invoice" not in restart.seed
+    assert restart.title == switch

@@ -113,7 +113,7 @@ class Recaller:
             score, start, end = passages.best(text, terms, _HIT_CHARS)
             part = "" if end - start == len(text) else f" (characters {start:,} to {end:,} of {len(text):,})"
             candidates.append((score, f"{markdown.HEADING}{hit.turn}, {title}{part}\n{fenced(text[start:end])}"))
-        if candidates and (best := max(candidates, key=lambda candidate: candidate[0]))[0]:
+        if candidates and (best := max(reversed(candidates), key=lambda candidate: candidate[0]))[0]:
             return best[1]
         turn = f", turn {hit.turn}" if hit.turn else ""
         return f"## {inline(hit.file, 600)}{turn}, {_REDACTED}\n{fenced(hit.text)}"

@@ -99,6 +99,8 @@ class Recorder:
         turn, text = self.reader.parser.turn, text.strip()
         stored = memo.Words if kind == "words" else memo.Note
         self.memo.unrecorded.append(stored(turn, self._archive.clean(text)))
+        with suppress(OSError):
+            self.memo.store(self.session)
         yield from self._kept([stored(turn, text).entry()])
 
     def save(self, overflow: Overflow) -> Path:

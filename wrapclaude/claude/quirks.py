@@ -10,7 +10,7 @@ class Quirks(NamedTuple):
     """What one version can do."""
 
     loads_mods: bool
-    has_batch_hook: bool  # with it came StopFailure and Interrupt
+    has_batch_hook: bool  # with it came StopFailure, Interrupt and UserPromptExpansion
     hooks_take_args: bool  # so that no shell is needed
     hooks_name_subagents: bool
     hooks_replace_any_result: bool  # and not only an MCP tool's

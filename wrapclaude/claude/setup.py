@@ -29,7 +29,8 @@ MOD_ROUTE, HOOK_ROUTE, STATUS_ROUTE, PART_ROUTE, MCP_ROUTE = "/mod", "/hook", "/
 PART_CHARS = 9500  # Claude Code cuts a hook's output at 10,000
 PATIENCE = 20  # seconds for which claude waits for an answer of ours
 _LAUNCHES_KEPT = 8
-_MOST_CHARS_A_TOKEN = 5
+_CHARS_A_TOKEN = 4
+_STANDBY_CHARS = 16_000  # each part is a hook that runs beside the mod too, and that stream-json reports
 _HERE = Path(__file__).parent
 _MOD_FILES = (".claude-plugin/plugin.json", "hooks/hooks.json", "hooks/register.js")
 # One event that a version does not know makes it drop the whole plugin, so older ones get only 2.1.63's.
@@ -43,7 +44,7 @@ _EARLY_EVENTS = (
     "SubagentStop",
     "SessionEnd",
 )
-_LATER_EVENTS = ("PostToolBatch", "StopFailure", "Interrupt")
+_LATER_EVENTS = ("PostToolBatch", "StopFailure", "Interrupt", "UserPromptExpansion")
 COMMANDS = {  # what each does, and what it takes
     "ctx": ("Show the context gauge, or answer wrapclaude's offer", "[summary|snooze|fork|…]"),
     "handoff": ("Hand off to a new session now", "[goal]"),
@@ -97,6 +98,7 @@ class Setup:
         self.policy = policy
         self.pipes = Pipes([] if arguments.prints else arguments.typed)  # print mode is never relaunched
         self.is_standing_by = False  # the hooks are beside the mod, and lack those that come at every step
+        self.compaction_chars = 0  # that our hooks can add to a compaction
         self.secret = os.urandom(24).hex()
         # A hook may hold up its event for as long as the user's own threshold hooks may run.
         runs = [hook.timeout * (1 if hook.at else len(policy.hook_thresholds)) for hook in policy.hooks if hook.command]
@@ -126,18 +128,20 @@ class Setup:
             env |= self._unproxied()
         # Hooks at each step or handoff would slow it. If it is not up at the first prompt, claude is relaunched.
         self.is_standing_by = not self.arguments.prints
+        self.compaction_chars = 0 if self.is_standing_by else _STANDBY_CHARS
         hooks = self._hooks(in_full=not self.is_standing_by)
         standby = self._write_plugin(self._new_folder() / f"{PLUGIN}-standby", hooks, {})
         return [f"--plugin-dir={_installed_mod()}", f"--plugin-dir={standby}", *self.arguments.typed], env
 
     def with_hooks(
-        self, typed: Arguments, seed_parts: int = 0, added: Sequence[str] = ()
+        self, typed: Arguments, seed_chars: int = 0, added: Sequence[str] = ()
     ) -> tuple[list[str], dict[str, str]]:
+        self.compaction_chars = self.policy.summary_chars + _CHARS_A_TOKEN * self.policy.tail
         folder, hooks = self._new_folder(), self._hooks(in_full=True)
         # For a session that is resumed and has lost its seed.
-        hooks["UserPromptSubmit"][0]["hooks"] += self._parts(parts_for(self.policy.summary_chars + MOST_STANDING_CHARS))
-        if seed_parts:
-            hooks["SessionStart"].append({"matcher": "startup", "hooks": self._parts(seed_parts, by_command=True)})
+        hooks["UserPromptSubmit"][0]["hooks"] += self._parts(self.policy.summary_chars + MOST_STANDING_CHARS)
+        if seed_chars:
+            hooks["SessionStart"].append({"matcher": "startup", "hooks": self._parts(seed_chars, by_command=True)})
         hooks["PreToolUse"] = [{"matcher": RECALL_TOOLS[1], "hooks": [self._hook(HOOK_ROUTE)]}]
         plugin = self._write_plugin(folder / PLUGIN, hooks, COMMANDS)
         (plugin / ".mcp.json").write_text(json.dumps({"mcpServers": {PLUGIN: self._by_http(MCP_ROUTE)}}))
@@ -165,12 +169,14 @@ class Setup:
             if in_full or not event.startswith("PostTool")
         }
         if in_full:  # these two take no HTTP hook's answer
-            parts = parts_for(self.policy.summary_chars + _MOST_CHARS_A_TOKEN * self.policy.tail)
             hooks["PreCompact"] = [{"hooks": [self._hook(HOOK_ROUTE, by_command=True)]}]
-            hooks["SessionStart"] = [{"matcher": "compact", "hooks": self._parts(parts, by_command=True)}]
+            hooks["SessionStart"] = [
+                {"matcher": "compact", "hooks": self._parts(self.compaction_chars, by_command=True)}
+            ]
         return hooks
 
-    def _parts(self, count: int, by_command: bool = False) -> list[dict[str, Any]]:
+    def _parts(self, chars: int, by_command: bool = False) -> list[dict[str, Any]]:
+        count = parts_for(chars)
         return [self._hook(f"{PART_ROUTE}{number}", by_command) for number in range(count)]
 
     def _write_plugin(self, folder: Path, hooks: dict[str, Any], commands: dict[str, tuple[str, str]]) -> Path:

@@ -33,6 +33,12 @@ skill_in_force: |
 rules_in_force: |
   The {name} were loaded at turn {turn}, and still apply.
   {text}
+approved_plan: |
+  The user approved this plan at turn {turn} ({path}). The conversation shows how much of it is done, and whether they have moved on.
+  {text}
+draft_plan: |
+  This plan is a draft, which the user has not approved. It is as it stood at turn {turn}, and its file ({path}) may be newer.
+  {text}
 instructions_left_out: |
   These were loaded too, and there was no room for their text. Load one again if the work needs it: {names}.
 

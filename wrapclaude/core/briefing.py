@@ -23,7 +23,9 @@ def in_place(state: State) -> ReplaceContext | Summarise:
     renderer, room, estimate = _renderer(state, state.history, _FULL), _room(state), state.window.gauge.estimate
     if not state.can.compact:
         # Claude Code's own summary stays, with the skills and the messages that the model has not read.
-        room = room._replace(unread_tokens=0, standing_chars=0)
+        chars = min(room.summary_chars, state.can.most_chars)
+        tail = min(room.tail_tokens, int((state.can.most_chars - chars) / (1.15 * room.chars_per_token)))
+        room = Room(chars, tail, chars_per_token=room.chars_per_token)
         return Summarise(state.policy.wording["compaction"], renderer.as_text(room, estimate))
     job = state.handoff.state.job
     as_messages = room != _LEAN and not (job and job.reason == "rejected")

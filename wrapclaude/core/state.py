@@ -39,6 +39,7 @@ class Conversation:
     history: History = field(default_factory=History)
     fork: ForkOffer = field(default_factory=ForkOffer)
     for_model: list[Tell] = field(default_factory=list)  # given at its next step
+    goal: str = ""  # given to /handoff. It is on record only once the user's hooks have let its prompt pass.
     note_asked: bool = False
     task_list: str = ""  # the id under which Claude Code keeps the chain's tasks
     archive: str = ""  # the latest

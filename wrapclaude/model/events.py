@@ -32,6 +32,7 @@ class Abilities(Event):
     restart_is_relaunch: bool = False  # the process ends, and its MCP servers with it
     compact: bool = False
     keeps_unread: bool = False  # a compaction leaves the latest results as they are
+    most_chars: int = 1 << 30  # that can be added to Claude Code's summary
     recall: bool = False  # the model has the recall tool
     compact_mid_turn: bool = False
     is_too_soon: bool = False  # for another of those: Claude Code would call it thrashing, and end the turn

@@ -27,7 +27,7 @@ _EARLIER_COUNT: dict[type, int] = {
     en.Instructions: 100,
 }  # fmt: skip
 _THINNED_EVERY = 300  # messages
-# A rewind cannot pass a compaction or a handoff, so there the older facts of these kinds are let go.
+# At a compaction or a handoff, the older facts of these kinds are let go.
 _KEPT_COUNT: dict[type, int] = {
     en.Ran: 300, en.Committed: 100, en.TaskList: 1, en.Plan: 5, en.Note: 6, en.Interrupted: 50, en.Compacted: 2,
     en.JobEnded: 500, en.JobStarted: 200, en.Instructions: 40, en.Outward: 2000,
@@ -163,6 +163,7 @@ class History:
         if isinstance(entry, en.Rewound):
             self._keep(0, entry.to)
             self.positions.undo(entry.to, entry.turn)
+            self.freed_at = min(self.freed_at, entry.to - 1)
             return
         if isinstance(entry, en.Cleared):
             self._keep(0, 0)

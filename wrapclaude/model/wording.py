@@ -14,6 +14,8 @@ class Wording(Struct, frozen=True, forbid_unknown_fields=True):
     unsaved: str
     skill_in_force: str
     rules_in_force: str
+    approved_plan: str
+    draft_plan: str
     instructions_left_out: str
     not_carried: str
     plan: str

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from wrapclaude.model import entries as en
 from wrapclaude.model.briefing import Briefing
 from wrapclaude.model.history import History, Spoken
@@ -83,6 +85,8 @@ class Renderer:
 
     def _summary_and_story(self, room: Room, latest: Tail, after_story: str) -> tuple[str, str]:
         history, facts, occasion = self._history, self._facts, self._occasion
+        if self._plan(room):
+            facts = replace(facts, plan=None)
         opening = f"{occasion.first_line}\n{self._wording.opening}\n"
         users_own = [sections.request(facts, room.summary_chars), sections.user_words(facts, history.set_aside_before)]
         others = [
@@ -120,8 +124,12 @@ class Renderer:
     def _standing(self, room: Room, in_messages: list[Spoken]) -> list[str]:
         if not room.standing_chars:
             return list(self._occasion.extras)
-        in_force = standing.instructions(self._history, room.standing_chars, in_messages, self._wording)
-        return [*in_force, *self._occasion.extras]
+        plan = self._plan(room)
+        in_force = standing.instructions(self._history, room.standing_chars - len(plan), in_messages, self._wording)
+        return list(filter(None, [*in_force, plan, *self._occasion.extras]))
+
+    def _plan(self, room: Room) -> str:
+        return standing.plan(self._facts.plan, room.standing_chars // 2, self._wording)
 
 
 def _tokens(built: Briefing, estimate: Estimate) -> int:

@@ -1,9 +1,17 @@
-"""The skills, commands and folder rules that are in force. They are instructions, so they go exactly as they were."""
+"""The skills, commands, folder rules and plan in force. They are instructions, so they go exactly as they were."""
 
 from wrapclaude.model import entries as en
 from wrapclaude.model.history import History, Spoken
 from wrapclaude.model.wording import Wording
 from wrapclaude.text.quote import fenced, inline
+
+
+def plan(latest: en.Plan | None, chars: int, wording: Wording) -> str:
+    """Whole, as Claude Code's own compaction gives it. Empty if there is none in force, or no room for it."""
+    if not latest or latest.state == "rejected" or not 0 < len(latest.text) <= chars:
+        return ""
+    template = wording.approved_plan if latest.state == "approved" else wording.draft_plan
+    return template.format(turn=latest.turn, path=inline(latest.path, 400) or "no file", text=fenced(latest.text))
 
 
 def instructions(history: History, chars: int, in_messages: list[Spoken], wording: Wording) -> list[str]:

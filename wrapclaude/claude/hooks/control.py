@@ -7,7 +7,7 @@ from wrapclaude.claude.hooks.outbox import Outbox, split
 from wrapclaude.claude.hooks.relaunch import RunningClaude, with_prompt
 from wrapclaude.claude.hooks.watcher import Watcher
 from wrapclaude.claude.link import Host, Pause, ReadTranscript, Run, Script
-from wrapclaude.claude.setup import Setup
+from wrapclaude.claude.setup import PART_CHARS, Setup, parts_for
 from wrapclaude.model import actions as a
 from wrapclaude.model import events as e
 from wrapclaude.system.errors import cause
@@ -98,16 +98,16 @@ class Control:
         return launch is not None
 
     def _restart(self, restart: a.Restart) -> Script[None]:
-        parts = len(split(restart.seed + self._host.hints().continuation)) + _SPARE_PARTS
-        launch = yield from self._prepare(parts, restart.task_list, title=restart.title)
+        chars = (len(split(restart.seed + self._host.hints().continuation)) + _SPARE_PARTS) * PART_CHARS
+        launch = yield from self._prepare(chars, restart.task_list, title=restart.title)
         if not launch:
             yield from self.emit(e.ContextFreed(took=False))
             return
         self.outbox.start_with(restart.seed, restart.last_answer)
-        self._replace(launch, self._seeded(launch, restart, parts))
+        self._replace(launch, self._seeded(launch, restart, parts_for(chars)))
 
     def _prepare(
-        self, seed_parts: int, task_list: str = "", resume: str = "", title: str = ""
+        self, seed_chars: int, task_list: str = "", resume: str = "", title: str = ""
     ) -> Script[Launch | None]:
         """All that can fail is done before claude is ended."""
         if self.is_relaunching or self.hindrance():
@@ -116,7 +116,7 @@ class Control:
         self.claude.added_directories += self.watcher.added_directories
         prepared: list[Launch] = []
         try:
-            yield Run(lambda: prepared.append(self.claude.prepare(seed_parts, task_list, resume, title)))
+            yield Run(lambda: prepared.append(self.claude.prepare(seed_chars, task_list, resume, title)))
         except OSError as error:
             self._runner.hold_input(False)
             yield from self.emit(e.Notify("not_freed", f"claude could not be started again ({cause(error)})."))

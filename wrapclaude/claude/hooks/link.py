@@ -56,6 +56,7 @@ class HooksLink:
             hindrance=hindrance,
             restart_is_relaunch=True,
             keeps_unread=self._quirks.keeps_last_exchange,
+            most_chars=self._setup.compaction_chars,
             recall=self._mcp.is_connected,
         )
 
@@ -180,9 +181,9 @@ class HooksLink:
         if control.watcher.interrupted:  # 2.1.63 has no hook for that
             yield from control.turn_ended("aborted")
         if command := OUR_COMMAND.fullmatch(prompt.strip()):
-            yield from self._emit(e.Command(command[1], command[2] or ""))
-            yield from self._emit(e.Activity("idle", len(control.watcher.agents)))
-            output.decision, output.reason = "block", control.outbox.take_command_output()
+            # A goal is sent to the model, so the user's own hooks have their say first.
+            if not (command[1] == "handoff" and command[2] and self._quirks.has_batch_hook):
+                yield from self._run_command(command, output)
             return
         is_movable = not prompt.startswith("/") and "[Image #" not in prompt and len(prompt) < _LONGEST_PROMPT
         if self._setup.is_standing_by and is_movable and (yield from control.resume(prompt)):
@@ -191,6 +192,16 @@ class HooksLink:
             return
         yield from self._emit(e.Prompted(prompt, by_user))
         yield from self._emit(e.TurnStarted())
+
+    def _on_expansion(self, hook: p.UserPromptExpansion, output: p.Output) -> Script[None]:
+        if command := OUR_COMMAND.fullmatch(hook.prompt.strip()):
+            self._control.just_submitted = True
+            yield from self._run_command(command, output)
+
+    def _run_command(self, command: re.Match[str], output: p.Output) -> Script[None]:
+        yield from self._emit(e.Command(command[1], command[2] or ""))
+        yield from self._emit(e.Activity("idle", len(self._control.watcher.agents)))
+        output.decision, output.reason = "block", self._control.outbox.take_command_output()
 
     def _on_result(self, hook: p.PostToolUse, output: p.Output) -> Script[None]:
         result = p.ToolResult(hook, self._quirks)
@@ -339,6 +350,7 @@ def _is_running(pid: int) -> bool:
 
 _HANDLERS: dict[type[p.Hook], Callable[[HooksLink, Any, p.Output], Script[None]]] = {
     p.UserPromptSubmit: HooksLink._on_prompt,
+    p.UserPromptExpansion: HooksLink._on_expansion,
     p.PostToolUse: HooksLink._on_result,
     p.PostToolUseFailure: HooksLink._on_failure,
     p.PostToolBatch: HooksLink._on_batch,

@@ -69,6 +69,12 @@ class UserPromptSubmit(Hook):
     prompt: str
 
 
+class UserPromptExpansion(Hook):
+    """A command that every UserPromptSubmit hook has let pass."""
+
+    prompt: str = ""
+
+
 class PermissionRequest(Hook):
     pass
 
@@ -132,8 +138,9 @@ class PreCompact(Hook):
 
 
 AnyHook = (
-    SessionStart | SessionEnd | UserPromptSubmit | PermissionRequest | PreToolUse | PostToolUse | PostToolUseFailure
-    | PostToolBatch | Stop | StopFailure | Interrupt | SubagentStart | SubagentStop | PreCompact
+    SessionStart | SessionEnd | UserPromptSubmit | UserPromptExpansion | PermissionRequest | PreToolUse | PostToolUse
+    | PostToolUseFailure | PostToolBatch | Stop | StopFailure | Interrupt | SubagentStart | SubagentStop
+    | PreCompact
 )  # fmt: skip
 _HOOK, _STATUS_LINE = msgspec.json.Decoder(AnyHook), msgspec.json.Decoder(Input)
 

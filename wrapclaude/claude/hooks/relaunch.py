@@ -43,12 +43,12 @@ class RunningClaude:
         if found := _WORKTREE.match(given.cwd):
             self.project = Path(found[0])
 
-    def prepare(self, seed_parts: int, task_list: str = "", resume: str = "", title: str = "") -> Launch:
+    def prepare(self, seed_chars: int, task_list: str = "", resume: str = "", title: str = "") -> Launch:
         """Write the next claude's files, and give its command line, without a prompt. Raises OSError."""
         setup, was = self._setup, self._setup.arguments
         # --add-dir would ask again whether each folder is trusted, and the user may not be there to say.
         added = [str(Path(directory).absolute()) for directory in (*was.values("--add-dir"), *self.added_directories)]
-        argv, env = setup.with_hooks(self._arguments(resume, title), seed_parts, list(dict.fromkeys(added)))
+        argv, env = setup.with_hooks(self._arguments(resume, title), seed_chars, list(dict.fromkeys(added)))
         tasks = {"CLAUDE_CODE_TASK_LIST_ID": task_list} if task_list else {}
         folder = self.project if self.project.is_dir() else None
         return Launch([*setup.program.command, *argv], tasks | dict(os.environ) | env, folder)

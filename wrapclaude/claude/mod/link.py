@@ -53,7 +53,7 @@ class ModLink:
         self._state: e.ActivityState = "idle"
         self._message_is_queued = False
         self._failure = p.Failed("")
-        self._has_recall = False
+        self._has_recall = True
         self._thrashing = limits.Thrashing()
         # What we have asked of it
         self._asked_to_compact = self._let_fail = False
@@ -119,8 +119,8 @@ class ModLink:
             answer.lost_line = _LOST
         yield from self._emit(self._activity(), answer)
 
-    def _on_registered(self, message: p.Registered, answer: p.Answer) -> Script[None]:
-        self._has_recall = True
+    def _on_unregistered(self, message: p.Unregistered, answer: p.Answer) -> Script[None]:
+        self._has_recall = False
         yield from ()
 
     def _on_session(self, message: p.Session, answer: p.Answer) -> Script[None]:
@@ -386,7 +386,7 @@ _ORDERS: dict[type[a.Action], Callable[[Any], p.Order]] = {
 }
 _HANDLERS: dict[type[p.Sent], Callable[[ModLink, Any, p.Answer], Script[None]]] = {
     p.Hello: ModLink._on_hello,
-    p.Registered: ModLink._on_registered,
+    p.Unregistered: ModLink._on_unregistered,
     p.Session: ModLink._on_session,
     p.End: ModLink._on_end,
     p.Measured: ModLink._on_measured,

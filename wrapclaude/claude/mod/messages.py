@@ -30,12 +30,11 @@ def build(briefing: Briefing, context: list[p.Outline]) -> list[p.Kept]:
     for exchange in exchanges[:start]:
         kept += _tools_loaded(exchange, context)
     for exchange in exchanges[start:]:
-        # A reply is built again from its text and calls, which leaves out thinking that would no longer be valid.
-        texts = [] if briefing.tail_is_calls_only else [at for at in exchange.replies if context[at].text]
-        calls = [each.id for at in exchange.replies for each in context[at].calls]
-        if texts or calls:
-            kept.append(p.Kept("assistant", texts=texts, calls=calls))
-        kept += [p.Kept("user", whole=at) for at in exchange.answers]
+        # Thinking is a row of its own, which looks empty. It would no longer be valid, so it is left out.
+        said = [
+            at for at in exchange.replies if context[at].calls or (context[at].text and not briefing.tail_is_calls_only)
+        ]
+        kept += [p.Kept(context[at].role, whole=at) for at in (*said, *exchange.answers)]
     return kept
 
 
@@ -82,9 +81,8 @@ def _is_at(anchor: Anchor, exchange: _Exchange, context: list[p.Outline]) -> boo
 
 def _tools_loaded(exchange: _Exchange, context: list[p.Outline]) -> list[p.Kept]:
     """A deferred tool stays loaded only while the result that loaded it is in the context."""
-    calls = [call.id for at in exchange.replies for call in context[at].calls if call.name == _LOADS_TOOLS]
-    results = [at for at in exchange.answers if context[at].results and set(context[at].results) <= set(calls)]
-    answered = [call for at in results for call in context[at].results]
-    if not answered:
-        return []
-    return [p.Kept("assistant", calls=answered), *(p.Kept("user", whole=at) for at in results)]
+    asked = [at for at in exchange.replies if {call.name for call in context[at].calls} == {_LOADS_TOOLS}]
+    calls = {call.id for at in asked for call in context[at].calls}
+    given = [at for at in exchange.answers if context[at].results and set(context[at].results) <= calls]
+    is_whole = calls == {call for at in given for call in context[at].results}
+    return [p.Kept(context[at].role, whole=at) for at in (*asked, *given) if is_whole]

@@ -49,8 +49,8 @@ class Hello(Sent):
     pass
 
 
-class Registered(Sent):
-    """Claude Code has taken the recall tool."""
+class Unregistered(Sent):
+    """Claude Code has refused the recall tool."""
 
 
 class Session(Sent):
@@ -153,7 +153,7 @@ class CallOutline(Struct):
 class Outline(Struct):
     """One of the messages that are to be compacted: enough to know it by."""
 
-    role: str
+    role: Literal["user", "assistant"]
     text: str  # its start
     calls: list[CallOutline]
     results: list[str]  # the ids of their calls
@@ -197,8 +197,8 @@ class Woken(Sent):
 
 
 Message = (
-    Hello | Registered | Session | End | Measured | Refreshed | State | Prompt | Turn | Row | Batch | Answered | Failed
-    | Complete | Compact | Blocked | Recall | Freed | Note | Command | Pressed | Woken
+    Hello | Unregistered | Session | End | Measured | Refreshed | State | Prompt | Turn | Row | Batch | Answered
+    | Failed | Complete | Compact | Blocked | Recall | Freed | Note | Command | Pressed | Woken
 )  # fmt: skip
 ENVELOPE, MESSAGE = msgspec.json.Decoder(Envelope), msgspec.json.Decoder(Message)
 
@@ -224,15 +224,13 @@ class Order(Struct, omit_defaults=True, rename="camel"):
 
 
 class Kept(Struct, omit_defaults=True, rename="camel"):
-    """One message of the next context: one of ours, one of Claude Code's kept whole, or a reply built again."""
+    """One message of the next context: one of ours, or one of Claude Code's that is kept whole."""
 
     role: Literal["user", "assistant"]
     text: str = ""
     call: ToolUse | None = None
     result_of: str = ""
     whole: int | None = None  # an index into Compact.context
-    texts: list[int] = []  # likewise
-    calls: list[str] = []
 
 
 class ToolSpec(Struct, rename="camel"):

@@ -56,6 +56,7 @@ class Parser:
         self._planners: deque[str] = deque(maxlen=20)  # agents that were asked for a plan
         self._awaited_body = ""  # the skill or command whose text is the next row
         self._prompt_turns: dict[tuple[str | None, str | None], int] = {}  # by session and parent row
+        self._latest_prompts: deque[tuple[str | None, int]] = deque(maxlen=500)  # each one's row and turn
         self._has_parents = self._is_after_compaction = False
         self._place = ("", "")
         self._waiting = 0
@@ -75,6 +76,8 @@ class Parser:
             yield from self._agents_changes(self._inline_agents, row)
             return
         yield from self._moved(row)
+        if row.copy_of and (turn := dict(self._latest_prompts).get(row.copy_of)):
+            self._prompt_turns[row.session_id, row.parent_uuid] = turn  # /rewind lists a copy too
         yield from self._only_weighed(row) if _is_carried(row) else self._content(row)
         self._has_parents |= bool(row.parent_uuid)
 
@@ -98,7 +101,6 @@ class Parser:
         elif row.type == "attachment":
             yield from self._attachment(row)
         elif row.subtype == "compact_boundary":
-            self._prompt_turns.clear()
             self._is_after_compaction = True
             yield en.Compacted(self.turn)
             yield Emptied()
@@ -226,6 +228,7 @@ class Parser:
 
     def _rewind(self, row: Row) -> Iterator[en.Rewound]:
         """A rewind leaves no row of its own: it shows as a second prompt with the same parent."""
+        self._latest_prompts.append((row.uuid, self.turn))
         is_first_prompt = row.session_id and (self._has_parents or not self._prompt_turns)
         if row.parent_uuid or is_first_prompt:
             parent = (row.session_id, row.parent_uuid)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from wrapclaude.core.job import Job
 from wrapclaude.core.state import State
 from wrapclaude.model.actions import CommandOutput, Outputs
-from wrapclaude.model.effects import Log, Remember, SaveArchive
+from wrapclaude.model.effects import Log, SaveArchive
 from wrapclaude.model.events import Command
 from wrapclaude.model.marker import MARK
 from wrapclaude.text.quote import users
@@ -42,7 +42,8 @@ def _hand_off_with_goal(state: State, goal: str) -> Outputs:
     if not goal:
         return _hand_off(state, Job("asked"))
     prompt = f"{MARK} {state.wording.goal.format(goal=users(goal))}"
-    return [Remember("words", goal), *_hand_off(state, Job("asked", prompt))]
+    state.conversation.goal = goal
+    return _hand_off(state, Job("asked", prompt))
 
 
 def _hand_off(state: State, job: Job) -> Outputs:

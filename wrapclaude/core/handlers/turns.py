@@ -4,7 +4,7 @@ from wrapclaude.core.handlers import thresholds
 from wrapclaude.core.state import State
 from wrapclaude.model import events as e
 from wrapclaude.model.actions import Notice, Outputs
-from wrapclaude.model.effects import Effect, Log
+from wrapclaude.model.effects import Effect, Log, Remember
 
 
 def prompted(state: State, event: e.Prompted) -> Outputs:
@@ -12,6 +12,7 @@ def prompted(state: State, event: e.Prompted) -> Outputs:
     if event.by_user:
         state.handoff.user_took_over(state.window)
         state.window.plan.withdraw()
+        state.conversation.goal = ""
     if event.by_user and state.offers_forks:
         fork = state.conversation.fork
         outputs = state.optional("the fork offer", lambda: fork.prompted(event.text, state.history.turn + 1))
@@ -19,8 +20,11 @@ def prompted(state: State, event: e.Prompted) -> Outputs:
 
 
 def started(state: State, event: e.TurnStarted) -> Outputs:
-    state.turn_running = True
-    return []
+    state.turn_running, conversation = True, state.conversation
+    if not conversation.goal or state.handoff.state.job:
+        return []
+    goal, conversation.goal = conversation.goal, ""
+    return [Remember("words", goal)]
 
 
 def batch_ended(state: State, event: e.BatchEnded) -> Outputs:

@@ -92,8 +92,8 @@ async function greet($) {
   for (const command of greeted.commands ?? []) await $.command.register({ ...command, immediate: true })
   if (!greeted.tool) return
   // Managed settings may refuse it.
-  await $.tool.register({ ...greeted.tool, isDeferred: false, isReadOnly: true, isConcurrencySafe: true })
-  queue("registered")
+  const traits = { isDeferred: false, isReadOnly: true, isConcurrencySafe: true }
+  await $.tool.register({ ...greeted.tool, ...traits }).catch(() => queue("unregistered"))
 }
 
 function greetOnce($) {
@@ -349,16 +349,10 @@ function askAbout($, { trigger, context }) {
   return send($, "compact", { trigger, context: outlines })
 }
 
-function built({ role, text, call, resultOf, whole, texts = [], calls = [] }, context) {
+function built({ role, text = "", call, resultOf, whole }, context) {
   if (whole !== undefined) return context[whole]
   if (resultOf) return { role, text: "", toolUses: [], toolResults: [{ tool_use_id: resultOf, text, isError: false }] }
-  if (call) return { role, text: "", toolUses: [{ tool_use_id: call.id, tool: call.name, input: call.input }] }
-  const uses = context.flatMap(message => message.toolUses).filter(use => calls.includes(use.tool_use_id))
-  return {
-    role,
-    text: text ?? texts.map(at => context[at].text).join("\n\n"),
-    toolUses: uses.map(({ tool_use_id, tool, input }) => ({ tool_use_id, tool, input })),
-  }
+  return { role, text, toolUses: call ? [{ tool_use_id: call.id, tool: call.name, input: call.input }] : [] }
 }
 
 // Drawing
