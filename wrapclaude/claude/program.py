@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wrapclaude.claude.quirks import Version
-from wrapclaude.system import files
+from wrapclaude.system import files, processes
 from wrapclaude.system.errors import UserError, cause
-from wrapclaude.system.processes import output_of
 
 _NOT_FOUND, _CANNOT_RUN = 127, 126  # as a shell has them
 _LARGEST_LAUNCHER = 300_000
@@ -44,7 +43,7 @@ class Program(NamedTuple):
                 return _version_in(json.loads(real.with_name("package.json").read_bytes())["version"])
             return tuple(json.loads(known.read_bytes())[key])
         try:
-            version = _version_in(output_of([*self.command, "--version"], 3))
+            version = _version_in(processes.output_of([*self.command, "--version"], 3))
         except (OSError, subprocess.TimeoutExpired):
             return None
         if version and not _starts(real).startswith(b"#!"):  # a script may start another claude tomorrow
@@ -84,10 +83,7 @@ def cannot_run(program: Program, error: OSError) -> UserError:
 
 
 def _on_path(name: str) -> list[Path]:
-    endings = (".exe", ".cmd") if sys.platform == "win32" and "." not in name else ("",)
-    paths = (Path(folder, name + ending) for folder in os.get_exec_path() for ending in endings)
-    # Not the current folder: a cloned repository could hold a claude of its own.
-    return [path for path in paths if path.is_absolute() and os.access(path, os.X_OK) and path.is_file()]
+    return list(processes.on_path(name, (".exe", ".cmd")))
 
 
 def _is_ours(path: Path) -> bool:
@@ -107,7 +103,9 @@ def _program(path: Path) -> Program:
     if native.is_file():
         return Program(native, [str(native)])
     if script.is_file():
-        return Program(script, ["node", str(script)])
+        if not (node := processes.find("node")):
+            raise UserError(f"{path} needs Node.js, and there is no `node` on PATH.", _NOT_FOUND)
+        return Program(script, [str(node), str(script)])
     raise UserError(
         f"{path} is a batch file, which cannot pass arguments safely. Set WRAPCLAUDE_CLAUDE to claude.exe.", _CANNOT_RUN
     )

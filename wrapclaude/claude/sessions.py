@@ -2,13 +2,12 @@
 
 import os
 import re
-import shutil
 import subprocess
 import zlib
 from pathlib import Path
 
 from wrapclaude.claude.settings import claude_folder
-from wrapclaude.system import files
+from wrapclaude.system import files, processes
 from wrapclaude.system.errors import UserError
 
 MOST_BYTES = 4 << 30
@@ -75,8 +74,8 @@ def agent_of(transcript: Path) -> str:
 
 
 def _named(given: str) -> Path:
-    if os.name != "nt" and _WINDOWS_PATH.match(given) and shutil.which("wslpath"):
-        given = subprocess.run(["wslpath", "-u", given], capture_output=True, text=True).stdout.strip() or given
+    if os.name != "nt" and _WINDOWS_PATH.match(given) and (wslpath := processes.find("wslpath")):
+        given = subprocess.run([wslpath, "-u", given], capture_output=True, text=True).stdout.strip() or given
     path = Path(os.path.expanduser(given))  # noqa: PTH111  (Path's own raises for an unknown user)
     if os.path.exists(path):  # noqa: PTH110  (and for a name that is too long)
         return path
