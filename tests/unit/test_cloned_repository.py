@@ -19,6 +19,7 @@ from wrapclaude.system.errors import UserError
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs scripts as programs")
 needs_git = pytest.mark.skipif(sys.platform == "win32" or not shutil.which("git"), reason="needs git and sh")
 EXE = ".exe" if sys.platform == "win32" else ""
+OTHER_PROGRAMS = "filter.x.smudge core.fsmonitor core.pager pager.status diff.external diff.x.textconv diff.x.command"
 LONG_AGO = "2001-01-01T00:00:00+00:00"
 
 
@@ -29,8 +30,8 @@ def patient(monkeypatch):
 
 @pytest.fixture
 def trap(home):
-    """A program that passes its input on, and leaves `ran` beside itself."""
-    (path := home / "trap").write_text(f"#!/bin/sh\n: > {home}/ran\nexec /bin/cat\n")
+    """A program that leaves `ran` beside itself."""
+    (path := home / "trap").write_text(f"#!/bin/sh\n: > {home}/ran\n")
     path.chmod(0o755)
     return path
 
@@ -113,7 +114,8 @@ def test_a_relative_path_entry_runs_nothing(project, trap, monkeypatch, path):
     for hook in (Hook(None, "notify", args=()), Hook(None, "notify")):
         assert threshold_hooks.run(hook, {}, project).trouble
     assert not ran(trap)
-    assert threshold_hooks.run(Hook(None, "./notify", args=()), {}, project).text == "{}"
+    assert threshold_hooks.run(Hook(None, "./notify", args=()), {}, project) == threshold_hooks.Outcome()
+    assert ran(trap)  # since the user named it by its path
 
 
 def test_nothing_else_searches_for_a_program():
@@ -123,13 +125,9 @@ def test_nothing_else_searches_for_a_program():
 
 
 @needs_git
-@pytest.mark.parametrize(
-    "key",
-    ["filter.x.clean", "filter.x.smudge", "filter.x.process", "core.fsmonitor", "core.pager", "pager.status",
-     "diff.external", "diff.x.textconv", "diff.x.command"],
-)  # fmt: skip
+@pytest.mark.parametrize("kind", ["clean", "process"])
 @pytest.mark.parametrize("place", ["config", "included", "worktree", "submodule", "unlisted submodule"])
-def test_a_program_that_the_config_names_is_not_run(project, trap, key, place):
+def test_a_program_that_the_config_names_is_not_run(project, trap, kind, place):
     folder, where = repository(project), []
     if "submodule" in place:
         folder = repository(project / "inner")
@@ -141,11 +139,13 @@ def test_a_program_that_the_config_names_is_not_run(project, trap, key, place):
     elif place == "worktree":
         git("config", "extensions.worktreeConfig", "true")
         where = ["--worktree"]
-    git("config", *where, key, str(trap), cwd=folder)
+    for key in (f"filter.x.{kind}", *OTHER_PROGRAMS.split()):
+        git("config", *where, key, str(trap), cwd=folder)
     git("config", *where, "filter.x.required", "true", cwd=folder)
     (folder / "edited.txt").write_text("longer")
-    assert uncommitted(project)["inner" if "submodule" in place else "edited.txt"] == "modified"
+    checkout(project, LONG_AGO)
     assert not ran(trap)
+    assert uncommitted(project)["inner" if "submodule" in place else "edited.txt"] == "modified"
 
 
 @needs_git
@@ -173,7 +173,7 @@ def test_no_hook_signature_check_or_fetch_is_run(project, trap):
     tree = git("rev-parse", "HEAD^{tree}").strip()
     settings = {"log.showSignature": "true", "gpg.program": trap, "remote.origin.promisor": "true"}
     settings |= {"hook.x.command": trap, "hook.x.event": "post-index-change", "protocol.file.allow": "always"}
-    for key, value in (settings | {"remote.origin.url": project, "remote.origin.uploadpack": f"{trap} <&-"}).items():
+    for key, value in (settings | {"remote.origin.url": project, "remote.origin.uploadpack": trap}).items():
         git("config", key, str(value))
     assert checkout(project, LONG_AGO).commits[0].endswith(" First")
     (project / ".git/objects" / tree[:2] / tree[2:]).unlink()
