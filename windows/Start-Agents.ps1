@@ -2,20 +2,26 @@
 .SYNOPSIS
 Opens agents in Windows Terminal panes, each in its own git worktree, beside `wrapclaude ctx status --watch`.
 
+.DESCRIPTION
+Arguments other than -Count and -Name go to each agent.
+
+.EXAMPLE
+powershell -ExecutionPolicy Bypass -File .\windows\Start-Agents.ps1 -Count 3 -Name review --model opus
+
 .EXAMPLE
 .\windows\Start-Agents.ps1 -Count 3 -Name review -Arguments '--model', 'opus'
 #>
-[CmdletBinding()]
+[CmdletBinding(PositionalBinding = $false)]
 param(
     [ValidateRange(1, 16)] [int] $Count = 2,
     [ValidatePattern('^[\w-]+$')] [string] $Name = 'agent',
-    [string[]] $Arguments = @()
+    [Parameter(ValueFromRemainingArguments = $true)] [string[]] $Arguments = @()
 )
 $ErrorActionPreference = 'Stop'
 . (Join-Path $PSScriptRoot 'Common.ps1')
 
 $here = (Get-Location).ProviderPath
-$null = git rev-parse --verify --quiet HEAD
+$null = & (Get-Program 'git') rev-parse --verify --quiet HEAD
 if ($LASTEXITCODE) { throw "$here is not in a git repository with a commit, which worktrees need." }
 $shell = (Get-Process -Id $PID).Path
 

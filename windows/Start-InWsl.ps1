@@ -7,7 +7,7 @@ All arguments go to wrapclaude. The distribution is the one that this folder is 
 $env:WRAPCLAUDE_DISTRO names, or else the default.
 
 .EXAMPLE
-.\windows\Start-InWsl.ps1 --add-dir D:\data --continue
+powershell -ExecutionPolicy Bypass -File .\windows\Start-InWsl.ps1 --add-dir D:\data --continue
 #>
 $ErrorActionPreference = 'Stop'
 . (Join-Path $PSScriptRoot 'Common.ps1')
@@ -27,4 +27,11 @@ done
 exec wrapclaude "$@"
 '@ -replace "`r", ''
 
-exit (Invoke-Exactly 'wsl.exe' ($wsl + @('bash', '-lc', $script, 'wrapclaude') + [string[]] $args))
+# -File would split an argument such as --settings=C:\s.json at its colon, so they are taken from the command line.
+$typed = [string[]] $args
+$line = [Environment]::GetCommandLineArgs()
+for ($n = 1; $n -lt $line.Count -and -not $MyInvocation.Line; $n++) {
+    if ($line[$n] -like "*$($MyInvocation.MyCommand.Name)") { $typed = @($line | Select-Object -Skip ($n + 1)); break }
+}
+
+exit (Invoke-Exactly 'wsl.exe' ($wsl + @('bash', '-lc', $script, 'wrapclaude') + $typed))
