@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from wrapclaude.demo.api import BYTES_PER_TOKEN, Block, Request, ScriptedApi, text
+from wrapclaude.system import processes
 
 MODEL = "claude-sonnet-4-6"  # a 200k window, of which 167k is usable
 WRAPCLAUDE = [sys.executable, "-m", "wrapclaude"]
@@ -63,7 +64,7 @@ class Sandbox:
 
     def _environment(self, claude: Path) -> dict[str, str]:
         home, temporary = str(self.home), str(self.home / "tmp")
-        tools = [str(Path(found).parent) for name in ("node", "git") if (found := shutil.which(name))]
+        tools = [str(found.parent) for name in ("node", "git") if (found := processes.find(name))]
         env = {name: os.environ[name] for name in _WINDOWS_NEEDS if name in os.environ}
         env |= dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"), home)
         env |= dict.fromkeys(("WIN_PD_OVERRIDE_APPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), home)  # for platformdirs
