@@ -45,7 +45,7 @@ def _claude(argv: list[str]) -> NoReturn:
     from wrapclaude.terminal.runner import exit_like
 
     arguments, claude = Arguments(argv), program.find()
-    if arguments.starts_a_session:
+    if arguments.starts_a_session and not (arguments.first_word and claude.has_subcommand(arguments.first_word)):
         from wrapclaude.app import launch
 
         exit_like(launch.run(claude, arguments))

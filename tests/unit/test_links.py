@@ -13,7 +13,7 @@ from wrapclaude.app.effects import Effects
 from wrapclaude.app.loop import Loop
 from wrapclaude.app.workers import Threads
 from wrapclaude.claude.link import Request
-from wrapclaude.claude.mod.link import ModLink
+from wrapclaude.claude.links import Links
 from wrapclaude.config import wording
 from wrapclaude.core.session import Session
 
@@ -118,14 +118,14 @@ def test_a_compaction_that_followed_no_refusal_is_put_off_only_once(rig, t):
     assert "> Never touch production." in mod.from_mod({"type": "compact", "trigger": "auto"})["messages"][0]["text"]
 
 
-def test_a_command_does_not_wait_behind_a_slow_hook(project, t, monkeypatch):
+def test_a_command_does_not_wait_behind_a_slow_hook(rig, project, t, monkeypatch):
     running, release = threading.Event(), threading.Event()
     monkeypatch.setattr(
         "wrapclaude.app.threshold_hooks.run", lambda *_: (running.set(), release.wait(30), ("LATE", False, ""))[-1]
     )
     loaded = load(project, "hooks: {ContextThreshold: [{matcher: '50', hooks: [{type: command, command: slow}]}]}")
     loop = Loop(Session(loaded.policy, wording.load()), Effects(loaded, None, lambda: False), Threads())
-    loop.link = ModLink(loop, headless=False, instructions="")
+    loop.link = Links(loop, (unused := rig()).setup, unused.runner)
     threading.Thread(target=loop.run_forever, daemon=True).start()
 
     def ask(*messages):

@@ -47,8 +47,10 @@ class Effects:
         self._loaded, self._journal, self._weighs = loaded, journal, weighs
         self._project = Path.cwd()
         self._archive: Path | None = None  # the latest
+        self._why_not_stored = ""
         self._table: dict[type, tuple[Lane, Callable[[Any], Results | None]]] = {
             fx.OpenConversation: ("transcript", self._open),
+            fx.StopStoring: ("transcript", self._stop_storing),
             ReadTranscript: ("transcript", self._read),
             fx.CatchUp: ("transcript", lambda _: self._read(ReadTranscript(to_the_end=True))),
             fx.Remember: ("transcript", self._remember),
@@ -84,13 +86,15 @@ class Effects:
         if not (recorder and recorder.reader.parser.turn):
             return ""
         seed = recorder.memo.seed
+        if not (seed or recorder.reader.path.exists()):
+            return ""
         session = seed.previous if seed and not recorder.reader.path.exists() else recorder.session
         return f"Or, to go on with wrapclaude: wrapclaude --resume {session}"
 
     def salvage(self) -> str:
         """After claude has died: save the conversation, and say where it is and how to resume it."""
         recorder = self.recorder
-        if not recorder:
+        if not recorder or self._why_not_stored:
             return ""
         for _ in recorder.read(to_the_end=True):
             pass
@@ -110,7 +114,12 @@ class Effects:
 
     def _new_recorder(self, transcript: Path) -> Recorder:
         archive = Archive(sessions.id_of(transcript), self._loaded.policy.redact)
-        return Recorder(transcript, archive, self._weighs())
+        return Recorder(transcript, None if self._why_not_stored else archive, self._weighs())
+
+    def _stop_storing(self, effect: fx.StopStoring) -> None:
+        self._why_not_stored = effect.why
+        if self.recorder:
+            self.recorder.close()
 
     def _open(self, effect: fx.OpenConversation) -> Results:
         earlier, recorder = self.recorder, self._new_recorder(Path(effect.transcript))
@@ -141,11 +150,14 @@ class Effects:
                 raise OSError("its transcript is not known")
             yield from self._read(ReadTranscript(to_the_end=True))
             self.recorder.memo.set_aside_before = max(self.recorder.memo.set_aside_before, effect.set_aside_before)
-            self._archive = self.recorder.save(overflow)
+            if not self._why_not_stored:
+                self._archive = self.recorder.save(overflow)
+            elif effect.purpose in ("handoff", "restart") and not self.recorder.reader.path.exists():
+                raise OSError(self._why_not_stored)  # Claude Code's own transcript would have done
         except OSError as error:
             yield e.SaveFailed(effect.purpose, cause(error))
         else:
-            yield e.Saved(effect.purpose, str(self._archive), overflow.trouble)
+            yield e.Saved(effect.purpose, "" if self._why_not_stored else str(self._archive), overflow.trouble)
 
     def _ask_git(self, effect: fx.ReadGit) -> Results:
         try:
@@ -154,6 +166,8 @@ class Effects:
             return [e.GitRead(effect.purpose, None, str(error))]
 
     def _write(self, effect: fx.WriteOverflow) -> Results:
+        if self._why_not_stored:
+            return [e.Written(effect, "", self._why_not_stored)]
         stored: str = cleaner(self._loaded.policy.redact)(effect.text)
         suffix = f"-{os.urandom(4).hex()}.{'md' if effect.kind == 'plan' else 'txt'}"
         name = file_name(effect.kind, self.recorder.session if self.recorder else "unknown", suffix)

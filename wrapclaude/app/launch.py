@@ -11,7 +11,7 @@ from wrapclaude.claude import sessions
 from wrapclaude.claude.arguments import Arguments
 from wrapclaude.claude.program import Program, cannot_run
 from wrapclaude.claude.quirks import Quirks
-from wrapclaude.claude.settings import Settings
+from wrapclaude.claude.settings import Settings, is_restricted
 from wrapclaude.claude.setup import Choice, Setup, choose
 from wrapclaude.config import layers
 from wrapclaude.system import memory
@@ -21,13 +21,15 @@ from wrapclaude.terminal.runner import Launch, Runner, for_this_terminal
 if TYPE_CHECKING:
     from wrapclaude.app.supervision import Supervision
 
+_REFUSED = 1  # claude's exit status when it will not start
+
 
 def run(program: Program, arguments: Arguments) -> int:
     _resume_the_latest(arguments)
     version = program.version()
     quirks = Quirks.of(version)
-    settings = _settings(arguments, quirks)
-    loaded = layers.load(Path.cwd(), arguments.policy_file, settings.files)
+    settings = Settings.read(Path.cwd(), arguments, quirks)
+    loaded = layers.load(Path.cwd(), arguments.policy_file, settings.files, is_restricted(arguments))
     choice = choose(loaded.policy, arguments, settings, program, version)
     runner = for_this_terminal(interactive=not arguments.prints)
     setup, typed, env = None, arguments.typed, dict[str, str]()
@@ -42,7 +44,15 @@ def run(program: Program, arguments: Arguments) -> int:
     launch = Launch([*program.command, *typed], os.environ | env)
     try:
         if setup and choice.link != "none":
-            return _Supervised(loaded, setup, runner, choice).run(launch)
+            supervised = _Supervised(loaded, setup, runner, choice)
+            status = supervised.run(launch)
+            if not (status == _REFUSED and not supervised.was_heard and program.refuses_plugins(setup.folder)):
+                return status
+            # By a policy that could not be seen from here, such as one that has only now come from the server.
+            choice = Choice("none", "Claude Code refuses plugins from the command line here")
+            launch = Launch([*program.command, *arguments.typed], dict(os.environ))
+            setup.pipes.refill()
+        _log_unprotected(choice.why)
         say(f"{choice.why}, so there is no gauge, archive or handoff in this session.")
         return runner.run(launch, started=lambda: None)
     except OSError as error:
@@ -50,6 +60,13 @@ def run(program: Program, arguments: Arguments) -> int:
     finally:
         if setup:
             setup.close()
+
+
+def _log_unprotected(why: str) -> None:
+    """For `ctx doctor`."""
+    from wrapclaude.store.journal import Journal
+
+    Journal().log("launched", link="none", why=why)
 
 
 def _resume_the_latest(arguments: Arguments) -> None:
@@ -64,13 +81,6 @@ def _resume_the_latest(arguments: Arguments) -> None:
             arguments.set_value(("-r", "--resume"), latest)
 
 
-def _settings(arguments: Arguments, quirks: Quirks) -> Settings:
-    given = arguments.values("--settings")
-    if quirks.first_settings_flag_wins:
-        given.reverse()
-    return Settings.read(Path.cwd(), given[-1] if given else None, arguments.value("--setting-sources"))
-
-
 class _Supervised:
     """Loads the supervision while claude starts. A fault there costs the supervision, and never the relay."""
 
@@ -79,6 +89,10 @@ class _Supervised:
         self._supervision: Supervision | None = None
         self._loading = threading.Thread(target=self._load, daemon=True)
         self._trouble = ""
+
+    @property
+    def was_heard(self) -> bool:
+        return self._supervision is not None and self._supervision.was_heard
 
     def run(self, launch: Launch) -> int:
         status = self._runner.run(launch, self._claude_started)

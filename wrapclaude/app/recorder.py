@@ -94,13 +94,13 @@ class Recorder:
             yield from self._read_agents()
 
     def remember(self, kind: Literal["words", "note"], text: str) -> Iterator[Record]:
-        assert self._archive
         yield from self.read(to_the_end=True)
         turn, text = self.reader.parser.turn, text.strip()
         stored = memo.Words if kind == "words" else memo.Note
-        self.memo.unrecorded.append(stored(turn, self._archive.clean(text)))
-        with suppress(OSError):
-            self.memo.store(self.session)
+        if self._archive:
+            self.memo.unrecorded.append(stored(turn, self._archive.clean(text)))
+            with suppress(OSError):
+                self.memo.store(self.session)
         yield from self._kept([stored(turn, text).entry()])
 
     def save(self, overflow: Overflow) -> Path:
@@ -117,8 +117,10 @@ class Recorder:
         return path
 
     def close(self) -> None:
+        """It can still be read from, and stores nothing more."""
         if self._archive:
             self._archive.close()
+        self._archive = None
 
     def _kept(self, records: Iterable[Record]) -> Iterator[Record]:
         for record in records:

@@ -13,11 +13,11 @@ from wrapclaude.app.workers import Threads
 from wrapclaude.claude import sessions
 from wrapclaude.claude.link import Request
 from wrapclaude.claude.links import Links
-from wrapclaude.claude.setup import Choice, Setup
+from wrapclaude.claude.setup import NO_HISTORY, Choice, Setup
 from wrapclaude.config import wording
 from wrapclaude.config.layers import Loaded
 from wrapclaude.core.session import Session
-from wrapclaude.model.events import Activity, Notify
+from wrapclaude.model.events import Activity, Notify, StorageForbidden
 from wrapclaude.store.journal import Journal
 from wrapclaude.system.errors import UserError, cause, say
 from wrapclaude.system.processes import end_helpers
@@ -42,11 +42,17 @@ class Supervision:
         self._loop.send(Activity("idle", 0))  # so that `ctx status` lists the session from the start
         self._notices = loaded.notices
 
+    @property
+    def was_heard(self) -> bool:
+        return self._links.heard
+
     def start(self) -> None:
         if self._runner.keys:
             self._runner.keys.on_press = self._loop.key_pressed
         for notice in self._notices:
             self._loop.send(Notify("policy", notice))
+        if not self._setup.settings.keeps_transcripts():
+            self._loop.send(StorageForbidden(NO_HISTORY, has_transcript=False))
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         server = Server(self._setup.secret, self.answer)
         for listener in self._setup.sockets:
@@ -67,7 +73,7 @@ class Supervision:
         with suppress(TimeoutError):
             self._workers.last("journal", lambda: self._journal.log("exited", status=status), seconds=0.5)
         self._journal.close()
-        if not self._links.heard and interactive and self._had_a_conversation():
+        if not self.was_heard and interactive and self._had_a_conversation():
             say("Claude Code ran neither our mod nor our hooks, so nothing was protected. Try `wrapclaude ctx doctor`.")
 
     def _salvage(self) -> None:

@@ -1,5 +1,6 @@
 """Claude Code's command line, read only as far as is needed. It is always passed on as it was typed."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _SUBCOMMANDS = _names(
     "accept-program agents attach auth auto-mode config daemon doctor gateway import install kill logs mcp"
     " migrate-installer plugin plugins purge rc remote-control respawn rm setup-token stop ultrareview update upgrade"
 )
+_LIKE_A_SUBCOMMAND = re.compile(r"[a-z][a-z0-9_-]{0,60}")
 _NO_SESSION_HERE = _names("-h --help -v -V --version --bg --background --desktop --cloud --environment --tmux")
 _SWITCHES = _names(
     "-c --continue -p --print --verbose --bare --brief --chrome --no-chrome --ide --safe-mode --restricted"
@@ -27,7 +29,7 @@ _SWITCHES = _names(
 )
 _ONE_VALUE = _names(
     "--agent --agents --append-system-prompt --append-system-prompt-file --autocompact --debug-file --effort"
-    " --environment"
+    " --environment --managed-settings"
     " --fallback-model --input-format --json-schema --max-budget-usd --max-turns --model -n --name --output-format"
     " --permission-mode --permission-prompts --permission-prompt-tool --plugin-dir --plugin-url --session-id"
     " --remote-control-session-name-prefix --setting-sources --settings --system-prompt --system-prompt-file"
@@ -91,10 +93,17 @@ class Arguments:
         return self.has("-p", "--print")
 
     @property
-    def starts_a_session(self) -> bool:
+    def first_word(self) -> str:
+        """A subcommand, or else a prompt of one word. Empty if it can be no subcommand."""
         first = next((piece for piece in self.pieces if piece.flag in ("", "--")), None)
-        subcommand = first is not None and not first.flag and first.values[0] in _SUBCOMMANDS and not self.prints
-        return not (subcommand or self.has(*_NO_SESSION_HERE))
+        if not first or first.flag or (self.prints and first is not self.pieces[0]):
+            return ""
+        return first.values[0] if _LIKE_A_SUBCOMMAND.fullmatch(first.values[0]) else ""
+
+    @property
+    def starts_a_session(self) -> bool:
+        """As far as the words show. Only claude knows all of its subcommands."""
+        return not ((self.first_word in _SUBCOMMANDS and not self.prints) or self.has(*_NO_SESSION_HERE))
 
     def for_relaunch(self, first_prompt: str, *replaced: str) -> list[str]:
         """The flags alone. A word after a flag that is not known here is its value, unless it was the prompt."""

@@ -16,6 +16,7 @@ from wrapclaude.system.errors import UserError, cause
 _NOT_FOUND, _CANNOT_RUN = 127, 126  # as a shell has them
 _LARGEST_LAUNCHER = 300_000
 _RUNS_US = re.compile(rb"""wrapclaude(?:\.exe)?["']?[ \t].{0,200}(?:\$[@*]|%\*)|from wrapclaude\.cli import""")
+_MAIN_USAGE = re.compile(r"Usage: \S+ \[options\] \[command\] \[prompt\]")
 _NPM_PACKAGE = "node_modules/@anthropic-ai/claude-code"
 
 
@@ -50,6 +51,22 @@ class Program(NamedTuple):
             with suppress(OSError):
                 files.write(known, json.dumps({key: version}).encode(), durable=False)
         return version
+
+    def has_subcommand(self, word: str) -> bool:
+        """For a prompt, --help gives the usage of claude itself. Any other answer is a subcommand's."""
+        with suppress(OSError, subprocess.TimeoutExpired):
+            said = self._says(word, "--help")
+            return not _MAIN_USAGE.search(said) and said != self._says("--help")
+        return False
+
+    def refuses_plugins(self, plugin: Path) -> bool:
+        """With no prompt, print mode ends as soon as it has checked its flags."""
+        with suppress(OSError, subprocess.TimeoutExpired):
+            return "--plugin-dir" in self._says(f"--plugin-dir={plugin}", "--safe-mode", "--print")
+        return False
+
+    def _says(self, *words: str) -> str:
+        return processes.output_of([*self.command, *words], 10, stderr=subprocess.STDOUT)
 
 
 def _version_in(text: str) -> Version | None:

@@ -18,13 +18,16 @@ class Quirks(NamedTuple):
     names_sessions: bool  # with --name
     command_prefix: str  # of a plugin's commands
     first_settings_flag_wins: bool
+    keeps_local_settings_at_root: bool  # of the repository, and not only where it was started
     compacts_large_windows_early: bool
     refusal_reserve: int  # with compaction off, it refuses to send this far below its window
 
     @staticmethod
     def of(version: Version | None) -> "Quirks":
         """A version that is not known is taken to be a recent one."""
-        return EARLY if version and version < FIRST_WITH_MODS else RECENT
+        if not version or version >= FIRST_WITH_MODS:
+            return RECENT
+        return EARLY._replace(keeps_local_settings_at_root=version >= (2, 1, 211))
 
 
 RECENT = Quirks(
@@ -37,6 +40,7 @@ RECENT = Quirks(
     names_sessions=True,
     command_prefix="/",
     first_settings_flag_wins=False,
+    keeps_local_settings_at_root=True,
     compacts_large_windows_early=True,
     refusal_reserve=23_000,
 )
@@ -50,6 +54,7 @@ EARLY = Quirks(
     names_sessions=False,
     command_prefix="/wrapclaude:",
     first_settings_flag_wins=True,
+    keeps_local_settings_at_root=False,
     compacts_large_windows_early=False,
     refusal_reserve=3000,
 )

@@ -6,7 +6,7 @@ import subprocess
 import zlib
 from pathlib import Path
 
-from wrapclaude.claude.settings import claude_folder
+from wrapclaude.claude.settings_file import claude_folder
 from wrapclaude.system import files, processes
 from wrapclaude.system.errors import UserError
 

@@ -1,23 +1,27 @@
-"""Reading Claude Code's settings files, which wrapclaude never writes."""
+"""Claude Code's settings, gathered from the same files that it would read."""
 
-import json
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wrapclaude.claude import managed
+from wrapclaude.claude.arguments import Arguments
+from wrapclaude.claude.quirks import RECENT, Quirks
+from wrapclaude.claude.settings_file import claude_folder, load, parse, state_file
 from wrapclaude.config.layers import Layer
+from wrapclaude.system import files
 
-_MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
-_MOST_BYTES = 4 << 20
-
-
-def claude_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+_LOCAL_FILE = ".claude/settings.local.json"
 
 
 def is_on(variable: str | None) -> bool:
     return str(variable).lower() in ("1", "true", "yes", "on")
+
+
+def is_restricted(arguments: Arguments) -> bool:
+    return arguments.has("--restricted") or is_on(os.environ.get("CLAUDE_CODE_RESTRICTED"))
 
 
 class Settings(NamedTuple):
@@ -28,23 +32,21 @@ class Settings(NamedTuple):
     managed: dict[str, Any]
 
     @classmethod
-    def read(cls, folder: Path, given: str | None = None, sources: str | None = None) -> "Settings":
-        """`given` and `sources` are the values of --settings and --setting-sources."""
+    def read(cls, folder: Path, arguments: Arguments | None = None, quirks: Quirks = RECENT) -> "Settings":
+        arguments = arguments or Arguments([])
         user = claude_folder() / "settings.json"
         places = {
-            "user": user,
-            "project": folder / ".claude/settings.json",
-            "local": folder / ".claude/settings.local.json",
+            "user": [user],
+            "project": [folder / ".claude/settings.json"],
+            "local": [folder / _LOCAL_FILE, _repository_root(folder, quirks) / _LOCAL_FILE],
         }
-        chosen = dict.fromkeys(path for name, path in places.items() if sources is None or name in sources)
-        files = [Layer(str(path), values, path != user) for path in chosen if (values := _load(path))]
-        flag = {} if given is None else _parse(given) if given.lstrip().startswith("{") else _load(folder / given)
-        root = Path(_MANAGED.get(sys.platform, "/etc/claude-code"))
-        managed: dict[str, Any] = {}
-        for path in (root / "managed-settings.json", *sorted((root / "managed-settings.d").glob("*.json"))):
-            managed |= _load(path) or {}
-        files += [Layer(*each) for each in (("--settings", flag or {}), ("managed settings", managed)) if each[1]]
-        return cls(files, flag, managed)
+        named = "" if is_restricted(arguments) else arguments.value("--setting-sources")
+        sources = list(places) if named is None else [name.strip() for name in named.split(",")]
+        chosen = dict.fromkeys(path for name, paths in places.items() if name in sources for path in paths)
+        layers = [Layer(str(path), values, path != user) for path in chosen if (values := load(path))]
+        given, policy = _given(folder, arguments, quirks), managed.settings(arguments.value("--managed-settings"))
+        layers += [Layer(*each) for each in (("--settings", given or {}), ("managed settings", policy)) if each[1]]
+        return cls(layers, given, policy)
 
     def get(self, key: str) -> Any:
         return next((file.values[key] for file in reversed(self.files) if key in file.values), None)
@@ -61,23 +63,26 @@ class Settings(NamedTuple):
             return False
         enabled = self.get("autoCompactEnabled")
         if enabled is None:
-            state = _load(Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json")
-            enabled = (state or {}).get("autoCompactEnabled")
+            enabled = (load(state_file()) or {}).get("autoCompactEnabled")
         return enabled is not False
 
-
-def _load(path: Path) -> dict[str, Any] | None:
-    try:
-        # A pipe, as from a process substitution, can be read only once, and that is for claude to do.
-        return _parse(path.read_bytes()) if path.is_file() and path.stat().st_size <= _MOST_BYTES else None
-    except OSError:
-        return None
+    def keeps_transcripts(self) -> bool:
+        return not is_on(self.variable("CLAUDE_CODE_SKIP_PROMPT_HISTORY"))
 
 
-def _parse(data: bytes | str) -> dict[str, Any] | None:
-    """Claude Code itself tells the user about a file that is broken."""
-    try:
-        values = json.loads(data)
-    except (ValueError, RecursionError):
-        return None
-    return values if isinstance(values, dict) else None
+def _given(folder: Path, arguments: Arguments, quirks: Quirks) -> dict[str, Any] | None:
+    if not (values := arguments.values("--settings")):
+        return {}
+    value = values[0] if quirks.first_settings_flag_wins else values[-1]
+    return parse(value) if value.lstrip().startswith("{") else load(folder / value)
+
+
+def _repository_root(folder: Path, quirks: Quirks) -> Path:
+    """Where the local file is kept: at the top of the main checkout, if that is the user's own and not their home."""
+    if sys.platform != "win32" and quirks.keeps_local_settings_at_root:
+        root = files.project_root(files.main_checkout(folder))
+        with suppress(OSError):
+            owners = {(root / name).lstat().st_uid for name in (".", ".git", ".claude")}
+            if owners == {os.geteuid()} and root != Path.home():
+                return root
+    return folder

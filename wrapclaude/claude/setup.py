@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from wrapclaude import PLUGIN, RECALL_TOOLS
+from wrapclaude.claude import managed
 from wrapclaude.claude.arguments import Arguments
 from wrapclaude.claude.pipes import Pipes
 from wrapclaude.claude.program import Program
@@ -26,6 +27,7 @@ from wrapclaude.system.processes import in_shell
 
 SECRET_HEADER = "x-wrapclaude"
 MOD_ROUTE, HOOK_ROUTE, STATUS_ROUTE, PART_ROUTE, MCP_ROUTE = "/mod", "/hook", "/status", "/part/", "/mcp"
+NO_HISTORY = "CLAUDE_CODE_SKIP_PROMPT_HISTORY is set"
 PART_CHARS = 9500  # Claude Code cuts a hook's output at 10,000
 PATIENCE = 20  # seconds for which claude waits for an answer of ours
 _LAUNCHES_KEPT = 8
@@ -45,6 +47,8 @@ _EARLY_EVENTS = (
     "SessionEnd",
 )
 _LATER_EVENTS = ("PostToolBatch", "StopFailure", "Interrupt", "UserPromptExpansion")
+_AT_EVERY_TOOL = ("PostToolUse", "PostToolUseFailure")
+_AT_EVERY_STEP = (*_AT_EVERY_TOOL, "PostToolBatch")
 COMMANDS = {  # what each does, and what it takes
     "ctx": ("Show the context gauge, or answer wrapclaude's offer", "[summary|snooze|fork|…]"),
     "handoff": ("Hand off to a new session now", "[goal]"),
@@ -63,13 +67,21 @@ def choose(
         return Choice("none", why)
     if version and version < OLDEST:
         return Choice("none", f"Claude Code {dotted(version)} is older than {dotted(OLDEST)}")
+    why_no_mod = _why_no_mod(policy, settings, version)
+    # Hooks need the transcript for all that they do.
+    if not settings.keeps_transcripts() and (why_no_mod or managed.expects_guard(settings.managed)):
+        return Choice("none", NO_HISTORY)
+    if why_no_mod:
+        return Choice("hooks", why_no_mod)
+    return Choice("mod", "this Claude Code loads mods; hooks stand by for what ours turns out not to hear")
+
+
+def _why_no_mod(policy: Policy, settings: Settings, version: Version | None) -> str:
     if policy.link == "hooks":
-        return Choice("hooks", "the policy says `link: hooks`")
+        return "the policy says `link: hooks`"
     if settings.managed.get("allowManagedModsOnly") is True:
-        return Choice("hooks", "managed settings set allowManagedModsOnly")
-    if not Quirks.of(version).loads_mods:
-        return Choice("hooks", f"mods came with Claude Code {dotted(FIRST_WITH_MODS)}")
-    return Choice("mod", "this Claude Code loads mods; hooks stand by in case ours does not come up")
+        return "managed settings set allowManagedModsOnly"
+    return "" if Quirks.of(version).loads_mods else f"mods came with Claude Code {dotted(FIRST_WITH_MODS)}"
 
 
 def _why_no_link(arguments: Arguments, settings: Settings, program: Program) -> str:
@@ -98,6 +110,7 @@ class Setup:
         self.policy = policy
         self.pipes = Pipes([] if arguments.prints else arguments.typed)  # print mode is never relaunched
         self.is_standing_by = False  # the hooks are beside the mod, and lack those that come at every step
+        self.has_hooks_for_guard = False
         self.compaction_chars = 0  # that our hooks can add to a compaction
         self.secret = os.urandom(24).hex()
         # A hook may hold up its event for as long as the user's own threshold hooks may run.
@@ -123,21 +136,40 @@ class Setup:
             with suppress(OSError):  # the path may be too long, or on a Windows drive. Then TCP serves, as on Windows.
                 self.sockets.append(socket.create_server(path, family=socket.AF_UNIX, backlog=64))
                 address["socketPath"] = path
-        env = {"WRAPCLAUDE_LINK": json.dumps(address | {"timeoutMs": self.timeout * 1000})}
+        # In a file, since the environment is passed on to the model's shell.
+        (self.folder / "link.json").write_text(json.dumps(address | {"timeoutMs": self.timeout * 1000}))
+        env = {"WRAPCLAUDE_LINK": str(self.folder / "link.json")}
         if "socketPath" not in address:
             env |= self._unproxied()
-        # Hooks at each step or handoff would slow it. If it is not up at the first prompt, claude is relaunched.
+        if self.arguments.prints and is_on(os.environ.get("DISABLE_COMPACT")):
+            # Print mode cannot start a new session. With this in its place, Claude Code's summariser still never runs.
+            env |= {"DISABLE_COMPACT": "", "DISABLE_AUTO_COMPACT": "1"}
         self.is_standing_by = not self.arguments.prints
-        self.compaction_chars = 0 if self.is_standing_by else _STANDBY_CHARS
-        hooks = self._hooks(in_full=not self.is_standing_by)
-        standby = self._write_plugin(self._new_folder() / f"{PLUGIN}-standby", hooks, {})
+        standby = self._new_folder() / f"{PLUGIN}-standby"
+        if managed.expects_guard(self.settings.managed):
+            self.add_hooks_for_guard()
+        else:
+            # Hooks at each step or handoff would slow the mod. If it is not up by the first prompt, we relaunch.
+            self.compaction_chars = 0 if self.is_standing_by else _STANDBY_CHARS
+            self._write_plugin(standby, self._hooks(_AT_EVERY_STEP if self.is_standing_by else ()), {})
         return [f"--plugin-dir={_installed_mod()}", f"--plugin-dir={standby}", *self.arguments.typed], env
+
+    def add_hooks_for_guard(self) -> None:
+        """To the plugin that stands by. A claude that is running has to be told to load its plugins again."""
+        self.compaction_chars = self._briefing_chars
+        hooks = self._hooks(_AT_EVERY_TOOL if self.is_standing_by else ())
+        self._write_plugin(self._launches[-1] / f"{PLUGIN}-standby", hooks, {})
+        self.has_hooks_for_guard = True
+
+    @property
+    def _briefing_chars(self) -> int:
+        return self.policy.summary_chars + _CHARS_A_TOKEN * self.policy.tail
 
     def with_hooks(
         self, typed: Arguments, seed_chars: int = 0, added: Sequence[str] = ()
     ) -> tuple[list[str], dict[str, str]]:
-        self.compaction_chars = self.policy.summary_chars + _CHARS_A_TOKEN * self.policy.tail
-        folder, hooks = self._new_folder(), self._hooks(in_full=True)
+        self.compaction_chars = self._briefing_chars
+        folder, hooks = self._new_folder(), self._hooks()
         # For a session that is resumed and has lost its seed.
         hooks["UserPromptSubmit"][0]["hooks"] += self._parts(self.policy.summary_chars + MOST_STANDING_CHARS)
         if seed_chars:
@@ -161,14 +193,12 @@ class Setup:
             shutil.rmtree(self._launches.pop(0), ignore_errors=True)
         return folder
 
-    def _hooks(self, in_full: bool) -> dict[str, list[dict[str, Any]]]:
+    def _hooks(self, left_out: tuple[str, ...] = ()) -> dict[str, list[dict[str, Any]]]:
         events = _EARLY_EVENTS + (_LATER_EVENTS if self.quirks.has_batch_hook else ())
         hooks: dict[str, list[dict[str, Any]]] = {
-            event: [{"hooks": [self._hook(HOOK_ROUTE)]}]
-            for event in events
-            if in_full or not event.startswith("PostTool")
+            event: [{"hooks": [self._hook(HOOK_ROUTE)]}] for event in events if event not in left_out
         }
-        if in_full:  # these two take no HTTP hook's answer
+        if self.compaction_chars:  # these two take no HTTP hook's answer
             hooks["PreCompact"] = [{"hooks": [self._hook(HOOK_ROUTE, by_command=True)]}]
             hooks["SessionStart"] = [
                 {"matcher": "compact", "hooks": self._parts(self.compaction_chars, by_command=True)}

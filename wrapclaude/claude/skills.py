@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from wrapclaude.claude.settings import claude_folder
+from wrapclaude.claude.settings_file import claude_folder
 from wrapclaude.claude.transcript.user_rows import SKILL_OPENING
 from wrapclaude.model.entries import Instructions
 from wrapclaude.system import files

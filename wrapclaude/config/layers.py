@@ -35,10 +35,16 @@ class Loaded(NamedTuple):
     notices: list[str]
 
 
-def load(folder: Path, extra: Path | None = None, claude_settings: Sequence[Layer] = ()) -> Loaded:
-    """`extra` is the file given by --wrap-config. Claude Code's settings files may hold threshold hooks."""
+def load(
+    folder: Path, extra: Path | None = None, claude_settings: Sequence[Layer] = (), is_restricted: bool = False
+) -> Loaded:
+    """`extra` is the file given by --wrap-config. Claude Code's settings files may hold threshold hooks.
+
+    A restricted claude takes no settings from the project, so then neither do we.
+    """
     notices: list[str] = []
     layers = _layers(folder, extra, claude_settings, notices)
+    layers = [layer for layer in layers if not (is_restricted and layer.from_project)]
     asked = [
         (layer.source, key, value)
         for layer in layers

@@ -12,7 +12,8 @@ tail: |
 tail_follows: |
   (The conversation goes on in the messages after this one, exactly as it was.)
 
-# How it ends: where the model has the recall tool, where it has not, after a fork, and for a session that was never saved.
+# How it ends: where the model has the recall tool, where it has not, after a fork, for a session that was never saved, and
+# for one that may not be.
 with_recall: |
   ## Getting the rest back
   The recall tool gives any turn exactly, or searches them all. Use it before you redo work, guess at a detail that was cut, or ask the user again. The whole conversation is also in {archive}.
@@ -25,6 +26,9 @@ forked: |
 unsaved: |
   ## Getting the rest back
   This conversation has no archive yet. Its records are in {transcript}, and `wrapclaude ctx archive` saves it with these turn numbers.
+not_stored: |
+  ## Getting the rest back
+  No archive is kept of this conversation. The recall tool gives any turn exactly by its number, and cannot search them. Claude Code's own records are in {transcript}, which you can Grep.
 
 # The standing instructions.
 skill_in_force: |

@@ -28,7 +28,7 @@ def in_place(state: State) -> ReplaceContext | Summarise:
         room = Room(chars, tail, chars_per_token=room.chars_per_token)
         return Summarise(state.policy.wording["compaction"], renderer.as_text(room, estimate))
     job = state.handoff.state.job
-    as_messages = room != _LEAN and not (job and job.reason == "rejected")
+    as_messages = room != _LEAN and not (job and job.as_text)
     built, tokens = renderer.as_messages(room, estimate) if as_messages else renderer.as_words_and_text(room, estimate)
     state.conversation.carried_tokens, state.conversation.carried_messages = tokens, as_messages
     return ReplaceContext(built)
@@ -94,7 +94,7 @@ def _sized(state: State, is_early: bool = False) -> Room:
 
 def _room(state: State) -> Room:
     job = state.handoff.state.job
-    is_second_try = state.handoff.attempts > 0 and (not job or job.reason in ("red", "rescue"))
+    is_second_try = state.handoff.attempts > 0 and (not job or (job.is_automatic and not job.in_place))
     return _LEAN if is_second_try else _sized(state, is_early=job is not None and job.reason in ("asked", "plan"))
 
 
@@ -103,6 +103,8 @@ def _renderer(state: State, history: History, first_line: str, *extras: str, is_
     closing = wording.with_recall if state.can.recall else wording.without_recall
     if is_fork or not archive:
         closing = wording.forked if archive else wording.unsaved
+    if state.not_stored:
+        closing = wording.not_stored
     closing = closing.format(archive=inline(archive, 600), transcript=inline(state.session.transcript, 600))
     folder = archive[: max(archive.rfind("/"), archive.rfind("\\")) + 1]
     gathered = facts.gather(history, state.conversation.checkout)

@@ -6,7 +6,7 @@ from wrapclaude.model.effects import PrintWarning, Publish
 from wrapclaude.model.status import Status
 from wrapclaude.text.shorten import one_line
 
-_ROUTINE = ("yellow", "orange", "handed_off", "not_carried")
+_ROUTINE = ("yellow", "orange", "handed_off", "not_carried", "not_stored")
 
 
 class Display:

@@ -5,7 +5,6 @@ from collections import Counter, deque
 
 from wrapclaude.model.readings import ATTACHMENTS, REPLIES, SUMMARY, Emptied, Entered, Reading, RequestSent, Usage
 
-IMAGE_TOKENS = 1500
 # What a session starts from, before its own usage calibrates it: tokens a piece, trusted as if seen on so many.
 _FIRST_RATIO, _FIRST_PIECES = 0.8, 300
 _FRAMING_PIECES = 30  # the wrapping of each message or result
@@ -40,6 +39,7 @@ class Gauge:
         self.accepted = 0  # the size of the last request that was answered
         self.steps = 0  # replies in this window
         self.filled_by: Counter[str] = Counter()
+        self.holds_media = False
         self.pending = 0  # tokens that the link knows of, and will give readings for later
         self._input = self._output = self._grown = 0
         self._in_request = self._since_request = self._in_reply = 0.0  # pieces
@@ -67,8 +67,8 @@ class Gauge:
     def largest_step(self) -> int:
         return max(*self._growth, self._output, 0)
 
-    def estimate(self, text: str, images: int = 0) -> int:
-        return round((pieces(text) + _FRAMING_PIECES) * self._ratio) + images * IMAGE_TOKENS
+    def estimate(self, text: str, media_tokens: int = 0) -> int:
+        return round((pieces(text) + _FRAMING_PIECES) * self._ratio) + media_tokens
 
     def emptied(self) -> "Gauge":
         """The gauge of the next window, which keeps only the baseline and what has been learnt about estimates."""
@@ -81,7 +81,7 @@ class Gauge:
         self._from_empty = tokens is None
         self._input, self._output = self.baseline if tokens is None else tokens, 0
         self._in_request = self._since_request = self._in_reply = self.steps = self.pending = 0
-        self.filled_by = Counter()
+        self.filled_by, self.holds_media, self._awaiting_usage = Counter(), False, False
 
     def start_with(self, briefing: int) -> None:
         """The window opens with so many tokens from the last one, which no reading will show."""
@@ -93,6 +93,8 @@ class Gauge:
             case Entered():
                 self._enter(reading)
             case RequestSent():
+                if self._awaiting_usage:
+                    self._count_unreported_step()
                 # Tools run while the reply streams, so results can enter before its usage comes.
                 self._input, self._output = self._reported(), 0
                 self._in_request += self._since_request
@@ -104,7 +106,8 @@ class Gauge:
                 self.restart()
 
     def _enter(self, entered: Entered) -> None:
-        weight = pieces(entered.text) + entered.images * IMAGE_TOKENS / self._ratio
+        weight = pieces(entered.text) + entered.media_tokens / self._ratio
+        self.holds_media |= entered.media_tokens > 0
         if entered.kind == REPLIES:
             self._in_reply += weight
         else:
@@ -128,6 +131,13 @@ class Gauge:
         # The output is estimated while it is not known, or where an old transcript has a placeholder for it.
         output = self._output if self._output > self._written / 3 else self._written
         return (self._input or self.baseline) + output
+
+    def _count_unreported_step(self) -> None:
+        """Some gateways report no usage, or zeros. Then the estimate stands for it."""
+        sent = round(self._in_request * self._ratio)
+        self._input, self._in_request = (self._input or self.baseline) + sent, 0
+        self._growth.append(sent + self._written)
+        self.steps += 1
 
     def _report(self, usage: Usage) -> None:
         """A reply may report more than once, and its output only the second time."""

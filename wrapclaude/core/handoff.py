@@ -76,7 +76,7 @@ TRANSITIONS: dict[type[State], set[type[State]]] = {
     Saving: {Waiting, Stopping, Asking, Freeing},
     Stopping: {Saving, Asking},
     Asking: {Waiting, Compacting, Saving, Stopping},
-    Freeing: {Waiting, Stopping},
+    Freeing: {Waiting, Saving, Stopping},
 }
 
 
@@ -154,12 +154,12 @@ class Handoff:
         if self.is_past_return:
             return []
         job = self.state.job
-        if outcome in ("too_long", "rejected") and self.is_willing(now.window):
+        if outcome in ("too_long", "too_large", "rejected") and self.is_willing(now.window):
             if not job or job.is_automatic or job.reason == "skill":
                 job = Job("rescue", skills=job.skills if job else ())
             if outcome == "rejected" and job.is_automatic:
-                job = replace(job, reason="rejected", in_place=True)
-            return self._free(replace(job, interrupted=True), now)
+                job = replace(job, in_place=True)
+            return self._free(replace(job, interrupted=True, as_text=outcome != "too_long"), now)
         due = job if isinstance(self.state, Stopping) else self._job_due(now)
         if due and due.reason != "skill":
             return self._free(due, now)
@@ -249,8 +249,19 @@ class Handoff:
             return self._go_on(job)
         if now.turn_running:  # a message began a turn first, so it is tried again when that turn allows
             return self._move(Waiting(job.unless_refused()))
-        if way == "restart" and job.reason != "fork" and now.can.compact:
-            return self._move(Freeing(job, "compact"), a.Compact())
+        second_try = replace(job, other_way_failed=True)
+        if way == "restart" and not job.other_way_failed and job.reason != "fork" and now.can.compact:
+            return self._move(Freeing(second_try, "compact"), a.Compact())
+        # A new session gives up what is tied to this one only when the work could not go on otherwise.
+        is_worth_it = job.reason == "rescue" or (job.reason == "red" and job.interrupted and not now.ties())
+        if (
+            way == "compact"
+            and not job.other_way_failed
+            and is_worth_it
+            and now.can.restart
+            and now.window.paused != "blocked"
+        ):
+            return self._move(Saving(second_try, "restart"), SaveArchive("restart"))
         notice = a.Notice("not_freed", "Claude Code would not free its context, so this session goes on as it is.")
         return [notice, *self.give_up(now)]
 

@@ -14,24 +14,26 @@ Remedy = Literal["restart", "compact", "ask"]
 class Job(Struct, frozen=True):
     """Why the context is to be freed, and what follows. One whose reason is `skill` only stops the turn for one.
 
-    A `rescue` follows a request that was too long, and `rejected` one whose carried messages the API would not take.
+    A `rescue` follows a request that was too big, or whose carried messages the API would not take.
     """
 
-    reason: Literal["red", "rescue", "rejected", "asked", "fork", "plan", "skill"]
+    reason: Literal["red", "rescue", "asked", "fork", "plan", "skill"]
     prompt: str = ""  # what the next context starts on, in place of the usual continuation
     fork_at: str = ""
     plan: str = ""  # for the briefing
     in_place: bool = False
+    as_text: bool = False  # no message is to be carried as it was, and so no image either
+    other_way_failed: bool = False
     skills: tuple[str, ...] = ()  # each needs a turn of its own before the work goes on
     interrupted: bool = False  # we ended a turn that was not finished, and owe it a continuation
 
     @property
     def is_automatic(self) -> bool:
-        return self.reason in ("red", "rescue", "rejected")
+        return self.reason in ("red", "rescue")
 
     def unless_refused(self) -> "Job":
         """For when the context stays as it is. After a refusal, a continuation would only be refused again."""
-        return replace(self, interrupted=False) if self.reason in ("rescue", "rejected") else self
+        return replace(self, interrupted=False) if self.reason == "rescue" else self
 
 
 def choose(job: Job, strategy: Strategy, can: Abilities, ties: list[str]) -> Remedy | None:

@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
+from wrapclaude.core.capacity import Capacity
 from wrapclaude.core.gauge import Gauge
 from wrapclaude.core.scale import CHARS_PER_TOKEN, Scale
-from wrapclaude.model.events import Limits
-from wrapclaude.model.policy import MOST_STANDING_CHARS, Policy
+from wrapclaude.model.policy import MOST_STANDING_CHARS
 from wrapclaude.model.readings import BASELINE
 from wrapclaude.summary.render import Room
 from wrapclaude.text.numbers import bar, thousands
@@ -14,35 +14,6 @@ from wrapclaude.text.shorten import one_line
 
 _LONG_REPLY = 0.12  # of red
 _DENSEST = 1.5  # tokens a character
-_MOST_RESERVE = 33_000  # kept free below a window that was learnt from a refusal, for a reply and a summary
-
-
-class Capacity:
-    """How much the context can hold: what Claude Code declared, or less if the API has refused less."""
-
-    def __init__(self, policy: Policy) -> None:
-        self.policy = policy
-        self.limits = Limits(0, 0, "")
-        self.scale: Scale | None = None  # None until Claude Code has said how large the window is
-        self._learnt: dict[str, int] = {}  # windows, by model
-
-    @property
-    def window(self) -> int:
-        return self._learnt.get(self.limits.model, self.limits.window)
-
-    def declare(self, limits: Limits) -> None:
-        self.limits, usable = limits, limits.usable
-        if learnt := self._learnt.get(limits.model):
-            usable = min(usable, learnt - min(_MOST_RESERVE, learnt // 6))
-        self.scale = Scale(self.policy, usable, limits.model)
-
-    def learn(self, window: int) -> bool:
-        """Whether this is news."""
-        if not 0 < window < self.window:
-            return False
-        self._learnt[self.limits.model] = window
-        self.declare(self.limits)
-        return True
 
 
 class Meter(NamedTuple):

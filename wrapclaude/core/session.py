@@ -17,6 +17,7 @@ from wrapclaude.model.wording import Wording
 HANDLERS: dict[type[e.Event], Callable[[State, Any], Outputs]] = {
     e.Abilities: sessions.abilities_changed,
     e.Activity: sessions.activity_changed,
+    e.StorageForbidden: sessions.storage_forbidden,
     e.SessionStarted: sessions.started,
     e.ConversationOpened: sessions.opened,
     e.Recorded: sessions.recorded,

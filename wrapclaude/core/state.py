@@ -5,17 +5,18 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from wrapclaude.core import ties
+from wrapclaude.core.capacity import Capacity
 from wrapclaude.core.fork import ForkOffer
 from wrapclaude.core.gauge import Gauge
 from wrapclaude.core.handoff import Asking, Handoff, Situation
-from wrapclaude.core.meter import Capacity, Meter
+from wrapclaude.core.meter import Meter
 from wrapclaude.core.note import Notes
 from wrapclaude.core.plan import PlanAndContinue
 from wrapclaude.core.window import Window
 from wrapclaude.model.actions import Notice, Offer, Outputs, Tell
 from wrapclaude.model.effects import Log
 from wrapclaude.model.entries import Seed
-from wrapclaude.model.events import Abilities, Activity, Checkout, Fault, SessionStarted
+from wrapclaude.model.events import Abilities, Activity, Checkout, Fault, SessionStarted, StorageForbidden
 from wrapclaude.model.history import History
 from wrapclaude.model.marker import MARK
 from wrapclaude.model.policy import Policy
@@ -61,6 +62,7 @@ class State:
         self._broken: set[Part] = set()
 
         self.can = Abilities()
+        self.not_stored: StorageForbidden | None = None
         self.session = SessionStarted("", "", "", "new")
         self.activity = Activity("idle", 0)
         self.turn_running = False
@@ -90,11 +92,16 @@ class State:
 
     @property
     def may_hand_off(self) -> bool:
-        return self.handoff.is_willing(self.window) and not self.meter.crowded
+        return self.handoff.is_willing(self.window) and not self.meter.crowded and self.is_on_disk
+
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether there is any record of the conversation, ours or Claude Code's. Nothing is shed without one."""
+        return not self.not_stored or self.not_stored.has_transcript
 
     @property
     def offers_forks(self) -> bool:
-        return self.policy.fork_offer and not self.can.headless
+        return self.policy.fork_offer and not self.can.headless and self.is_on_disk
 
     @property
     def open_offer(self) -> Offer | None:
@@ -111,7 +118,7 @@ class State:
 
     def situation(self) -> Situation:
         meter = self.meter
-        at_red = meter.at_red and not meter.crowded and not self.reading_past
+        at_red = meter.at_red and not meter.crowded and not self.reading_past and self.is_on_disk
         return Situation(self.window, self.can, self.turn_running, at_red, meter.can_wait, self.ties)
 
     def ties(self) -> list[str]:

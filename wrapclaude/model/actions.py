@@ -24,7 +24,7 @@ class ShowGauge(Action):
 
 
 NoticeKind = Literal[
-    "yellow", "orange", "handed_off",  # routine
+    "yellow", "orange", "handed_off", "not_stored",  # routine
     "policy", "hook", "limit", "no_room", "hindered", "not_freed", "not_carried", "not_saved", "saved_elsewhere",
     "git", "fault",
 ]  # fmt: skip

@@ -43,6 +43,12 @@ class OpenConversation(Effect):
     title: str = ""  # that the new session was given
 
 
+class StopStoring(Effect):
+    """From now on, nothing of the conversation is written."""
+
+    why: str
+
+
 class CatchUp(Effect):
     """Record all that has happened, even what Claude Code has not written yet."""
 

@@ -17,6 +17,7 @@ class Media(Struct):
 
     media_type: str
     data: str  # base64. A History lets go of it, since the archive has it.
+    tokens: int = 0  # by its pixels or its pages
     saved_as: str = ""  # the name of its file beside the archive
 
 
@@ -236,9 +237,10 @@ class TurnOver(Entry):
 
 
 class Refused(Entry):
-    """A request was too long. `limit` is the real window, or 0 if the error did not say."""
+    """A request was too big."""
 
-    limit: int
+    limit: int  # the real window, or 0 if the error did not say
+    for_bytes: bool = False  # and not for its tokens
 
 
 class Queued(Entry):
@@ -250,6 +252,10 @@ class Position(Entry):
 
     transcript: str
     offset: int
+
+
+def tokens_of(media: tuple[Media, ...]) -> int:
+    return sum(each.tokens for each in media)
 
 
 def result_id(call_id: str) -> str:

@@ -10,8 +10,8 @@ from wrapclaude.model.entries import Entry
 from wrapclaude.model.policy import Threshold
 from wrapclaude.model.readings import Reading
 
-# `rejected` is a request that the API found invalid.
-TurnOutcome = Literal["ended", "aborted", "too_long", "rejected", "error"]
+# `too_long` is about tokens and `too_large` about bytes. `rejected` is a request that the API found invalid.
+TurnOutcome = Literal["ended", "aborted", "too_long", "too_large", "rejected", "error"]
 ActivityState = Literal["working", "waiting", "idle"]
 
 
@@ -52,6 +52,13 @@ class SessionStarted(Event):
 class Activity(Event):
     state: ActivityState
     agents: int
+
+
+class StorageForbidden(Event):
+    """No conversation is to be stored by us, for the rest of the launch."""
+
+    why: str
+    has_transcript: bool  # Claude Code still writes its own
 
 
 class Notify(Event):
@@ -136,9 +143,9 @@ class TurnEnded(Event):
 
 
 class CompactionStarting(Event):
-    """`ours` was asked for by Compact. One that is made `ahead` is only kept for later."""
+    """`ours` was asked for by Compact. One that is made `ahead` is only kept for later, and is `late` when used."""
 
-    trigger: Literal["user", "auto", "ours", "ahead"]
+    trigger: Literal["user", "auto", "ours", "ahead", "late"]
     replaceable: bool
 
 

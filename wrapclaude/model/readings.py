@@ -28,7 +28,7 @@ class Entered(Reading):
 
     kind: str
     text: str
-    images: int = 0
+    media_tokens: int = 0
 
 
 class Emptied(Reading):

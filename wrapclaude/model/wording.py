@@ -12,6 +12,7 @@ class Wording(Struct, frozen=True, forbid_unknown_fields=True):
     without_recall: str
     forked: str
     unsaved: str
+    not_stored: str
     skill_in_force: str
     rules_in_force: str
     approved_plan: str

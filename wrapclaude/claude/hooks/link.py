@@ -10,21 +10,19 @@ from wrapclaude.claude import limits
 from wrapclaude.claude.hooks import protocol as p
 from wrapclaude.claude.hooks.control import Control
 from wrapclaude.claude.hooks.mcp import McpServer
-from wrapclaude.claude.link import Host, Pause, ReadTranscript, Request, Run, Script, read_until
+from wrapclaude.claude.hooks.steps import Steps
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Request, Run, Script
 from wrapclaude.claude.setup import MCP_ROUTE, PART_ROUTE, STATUS_ROUTE, Setup
 from wrapclaude.claude.transcript.parser import Record
 from wrapclaude.claude.transcript.user_rows import OUR_COMMAND
 from wrapclaude.model import actions as a
 from wrapclaude.model import events as e
 from wrapclaude.model.marker import MARK
-from wrapclaude.model.readings import Reading
 from wrapclaude.system import processes
 from wrapclaude.terminal.runner import Runner
 
-# No hook fires at these. A space on the screen may be a move of the cursor.
-_BANNER = re.compile(rb"Context limit|Prompt is too".replace(b" ", rb"(?: |\x1b\[\d*[CG])"))
-_DISK_SECONDS = 1.0
-_SECONDS_FOR_PARTS, _PART_PAUSE = 5.0, 0.004
+# No hook fires at these, or in 2.1.63, at any error. A space on the screen may be a move of the cursor.
+_BANNER = re.compile(rb"Context limit|Prompt is too|API Error|Request too".replace(b" ", rb"(?: |\x1b\[\d*[CG])"))
 _LONGEST_PROMPT = 8000  # on a command line
 _LARGE_WINDOW = 200_000
 _NOT_THE_USERS = (MARK, "<task-notification>", "<teammate-message")
@@ -41,8 +39,7 @@ class HooksLink:
         self._host, self._setup, self._runner, self._quirks = host, setup, runner, setup.quirks
         self._control = Control(host, setup, runner)
         self._emit = self._control.emit
-        self._mcp = McpServer()
-        self._last_parts_pid = 0
+        self._steps, self._mcp = Steps(host, self._control), McpServer()
         self._has_ended = False  # the session, as at /clear
         self._is_opening = self._is_checking = False
         runner.cues[_BANNER] = lambda: host.start(self._check_for_refusal())
@@ -84,16 +81,11 @@ class HooksLink:
             yield from self._follow_rewind(given.tokens_shown)
             return self._control.outbox.status_line()
         if request.route.startswith(PART_ROUTE):
-            return (yield from self._answer_part(given, int(request.route.removeprefix(PART_ROUTE)), request.pid))
+            return (yield from self._steps.answer_part(given, int(request.route.removeprefix(PART_ROUTE)), request.pid))
         return (yield from self._answer_hook(given))
 
     def observe(self, records: list[Record], is_past: bool) -> list[e.Event]:
-        watcher = self._control.watcher
-        if not is_past:  # the past counts for the gauge alone: its jobs are long gone
-            for record in records:
-                watcher.observe(record)
-        readings = [record for record in records if isinstance(record, Reading)]
-        return [e.Readings(readings), self._pending()]
+        return self._steps.observe(records, is_past)
 
     def carry_out(self, actions: list[a.Action]) -> Script[None]:
         return self._control.carry_out(actions)
@@ -108,28 +100,6 @@ class HooksLink:
         if not output.decision:
             outbox.put_all(hook, output)
         return output.encode()
-
-    def _answer_part(self, hook: p.Hook, number: int, pid: str) -> Script[bytes]:
-        """Claude Code runs these side by side, and adds them in the order that they end in. So each waits its turn."""
-        outbox, watcher, output = self._control.outbox, self._control.watcher, p.Output()
-        if isinstance(hook, p.SessionStart) and hook.source == "compact" and number == 0:
-            watcher.unwritten.clear()
-            yield from self._emit(e.SessionStarted(hook.session_id, hook.transcript_path, hook.cwd, "compact"))
-        if watcher.has_replied:
-            outbox.brief("")
-        if number and outbox.has_part(hook, number):
-            yield from self._await_part(hook, number - 1)
-        if outbox.has_part(hook, number):
-            outbox.put_part(hook, number, output)
-            self._last_parts_pid = int(pid or 0)
-        return output.encode()
-
-    def _await_part(self, hook: p.Hook, number: int) -> Script[None]:
-        for _ in range(int(_SECONDS_FOR_PARTS / _PART_PAUSE)):
-            has_ended = not (self._control.outbox.has_part(hook, number) or _is_running(self._last_parts_pid))
-            yield Pause(_PART_PAUSE)
-            if has_ended:
-                return
 
     # Whose it is
 
@@ -218,30 +188,21 @@ class HooksLink:
 
     def _tool_ended(self, call: str, text: str) -> Script[None]:
         watcher = self._control.watcher
-        watcher.expect({call: text})
-        yield from self._emit(self._pending())
+        yield from self._steps.expect({call: text})
         if not self._quirks.has_batch_hook:
-            yield from self._await_calls([call])
+            yield from self._steps.await_calls([call])
             if not (watcher.has_call(call) and watcher.running_calls):
                 yield from self._emit(e.BatchEnded())
 
     def _on_batch(self, hook: p.PostToolBatch, output: p.Output) -> Script[None]:
-        self._control.watcher.expect({call.tool_use_id: call.text for call in hook.tool_calls})
-        yield from self._emit(self._pending())
-        yield from self._await_calls([call.tool_use_id for call in hook.tool_calls])
-        yield from self._emit(e.BatchEnded())
+        return self._steps.batch_ended(hook)
 
     def _on_stop(self, hook: p.Stop, output: p.Output) -> Script[None]:
         watcher = self._control.watcher
         if hook.background_tasks is not None:
             watcher.jobs = {task.id for task in hook.background_tasks}
             watcher.agents &= watcher.jobs
-        watcher.expect_answer(hook.last_assistant_message or "")
-        yield from self._emit(self._pending())
-        if self._could_be_red():
-            yield from read_until(lambda: not watcher.is_behind, 0.3)
-        actions = yield from self._emit(e.Answered())
-        if not any(isinstance(action, a.Tell) for action in actions):
+        if (yield from self._steps.answered(hook)):
             yield from self._control.turn_ended("ended")
             self._host.start(self._check_for_refusal())  # 2.1.63 has no StopFailure
 
@@ -268,22 +229,9 @@ class HooksLink:
         yield from ()
 
     def _on_compaction(self, hook: p.PreCompact, output: p.Output) -> Script[None]:
-        yield Pause(0.15)  # for a prompt or a report, which has no id to wait for
-        yield from read_until(lambda: not self._control.watcher.is_behind, _DISK_SECONDS)
-        yield from self._emit(e.CompactionStarting("user" if hook.trigger == "manual" else "auto", replaceable=False))
+        return self._steps.compaction_starting(hook)
 
     # What no hook reports
-
-    def _pending(self) -> e.PendingResults:
-        return e.PendingResults(list(self._control.watcher.unwritten.values()))
-
-    def _could_be_red(self) -> bool:
-        return len(self._control.watcher.unwritten) > self._host.hints().safe_unseen_steps
-
-    def _await_calls(self, calls: list[str]) -> Script[None]:
-        """The wait is paid only where the replies that are not on disk yet could have reached red."""
-        if self._could_be_red():
-            yield from read_until(lambda: all(map(self._control.watcher.has_call, calls)), _DISK_SECONDS)
 
     def _set_dialog(self, is_open: bool) -> Script[None]:
         if self._runner.keys:
@@ -332,8 +280,9 @@ class HooksLink:
         self._is_checking = False
         yield ReadTranscript()
         if not control.is_relaunching and (refusal := control.watcher.take_refusal()):
-            yield from self._emit(e.RequestRefused(refusal.limit))
-            yield from control.turn_ended("too_long")
+            if not refusal.for_bytes:
+                yield from self._emit(e.RequestRefused(refusal.limit))
+            yield from control.turn_ended("too_large" if refusal.for_bytes else "too_long")
 
 
 def _allow_recall(hook: p.PreToolUse) -> bytes:
@@ -342,10 +291,6 @@ def _allow_recall(hook: p.PreToolUse) -> bytes:
     if hook.tool_name == RECALL_TOOLS[1]:
         output.add_specific(hook, "permissionDecision", "allow")
     return output.encode()
-
-
-def _is_running(pid: int) -> bool:
-    return bool(pid) and processes.exists(pid)
 
 
 _HANDLERS: dict[type[p.Hook], Callable[[HooksLink, Any, p.Output], Script[None]]] = {

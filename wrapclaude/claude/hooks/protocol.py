@@ -118,7 +118,9 @@ class Stop(Hook):
 
 
 class StopFailure(Hook):
-    pass
+    error: str = ""
+    error_details: Any = None
+    last_assistant_message: str | None = None
 
 
 class Interrupt(Hook):

@@ -25,7 +25,7 @@ class Watcher:
         self.jobs: set[str] = set()
         self.agents: set[str] = set()
         self.added_directories: list[str] = []
-        self.unwritten: dict[str, str] = {}  # results that a hook has reported, by the id of their call
+        self.unwritten: dict[str, str] = {}  # what has been reported, by the id of its call or its row
         self.interrupted = self.has_replied = False
         self._keys = keys
         self._open_calls: dict[str, str] = {}  # the id of each call's result, and its own
@@ -79,6 +79,8 @@ class Watcher:
             self.unwritten.pop(call, None)
         elif isinstance(record, en.Result):  # of a call that was given up for interrupted
             self.unwritten.pop(record.call.id, None)
+        elif isinstance(record, en.Prompt | en.Report):
+            self.unwritten.pop(record.id, None)
         self._follow_turn(record)
         self._follow_process(record)
 

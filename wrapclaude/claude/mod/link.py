@@ -1,20 +1,19 @@
 """The mod link: what the mod sends becomes events, and actions become its answer."""
 
-from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
 from wrapclaude import PLUGIN
-from wrapclaude.claude import limits, recall_tool
-from wrapclaude.claude.link import Host, Pause, ReadTranscript, Request, Script
-from wrapclaude.claude.mod import messages, reminders
+from wrapclaude.claude import limits, recall_tool, refusals
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Script
+from wrapclaude.claude.mod import messages, orders, reminders
 from wrapclaude.claude.mod import protocol as p
 from wrapclaude.claude.mod.live import LiveRows
 from wrapclaude.claude.quirks import RECENT
-from wrapclaude.claude.setup import COMMANDS
+from wrapclaude.claude.setup import COMMANDS, Setup
 from wrapclaude.claude.transcript import rows
-from wrapclaude.claude.transcript.parser import THRASHING, Record, limit_in
+from wrapclaude.claude.transcript.parser import Record
 from wrapclaude.claude.transcript.user_rows import HUMAN_ORIGINS, OUR_COMMAND, around_report
 from wrapclaude.model import actions as a
 from wrapclaude.model import events as e
@@ -31,19 +30,22 @@ _STATES: dict[str, e.ActivityState] = {"busy": "working", "waiting": "waiting", 
 _SOURCES: dict[str, Literal["new", "resume", "clear", "compact"]] = {
     "resume": "resume", "fork": "resume", "clear": "clear", "compact": "compact",
 }  # fmt: skip
+_DATA_RULES = {"zdr": "zero data retention", "hipaa": "HIPAA rules"}
 _WEIGHED_DOORS = ("tool-result", "tool-message", "prompt", "delivery")
 _WEIGHED_ATTACHMENTS = ("queued_command", "teammate_mailbox", "file")
 
 
 class ModLink:
-    """Talks to the one instance of the mod that first said hello."""
+    """Talks to the mod in the claude that we started. Each kind of message has a method named for it."""
 
-    weighs_transcript = False
+    weighs_transcript = is_guarded = False
 
-    def __init__(self, host: Host, headless: bool, instructions: str) -> None:
+    def __init__(self, host: Host, setup: Setup, headless: bool) -> None:
         self.is_up = False
-        self._host, self._headless, self._instructions = host, headless, instructions
+        self.session = ""
+        self._host, self._setup, self._headless = host, setup, headless
         self._instance: str | None = None
+        self._showing: dict[str, p.Order] = {}  # the gauge and the offer, for a mod that is loaded again
         self._live = LiveRows()
         self._waiting: list[a.Action] = []  # for the next request, since the mod cannot be called
         # What Claude Code last said of itself
@@ -65,7 +67,7 @@ class ModLink:
             self._headless,
             restart=not hindrance,
             hindrance=hindrance,
-            compact=True,
+            compact=not (measured and measured.is_off_outright),
             keeps_unread=True,
             recall=self._has_recall,
             compact_mid_turn=bool(measured and (measured.auto_compact_threshold or measured.is_off_by_variable)),
@@ -76,21 +78,23 @@ class ModLink:
             queued=self._message_is_queued,
         )
 
-    def answer(self, request: Request) -> Script[bytes | None]:
-        envelope = rows.decode(request.body, p.ENVELOPE)
-        # The address is in claude's environment, which a claude run from inside the session inherits.
-        if not envelope or envelope.instance != (self._instance or envelope.instance):
-            return None
+    def admits(self, envelope: p.Envelope) -> bool:
+        """A teammate's claude inherits our plugin, and is in another session. A mod that was reloaded is in ours."""
+        is_reloaded = bool(self.session) and envelope.session == self.session
+        return self._instance in (None, envelope.instance) or is_reloaded
+
+    def answer(self, envelope: p.Envelope) -> Script[bytes]:
         self._instance, answer = envelope.instance, p.Answer()
         for raw in envelope.events:
             try:
                 message = p.MESSAGE.decode(raw)
-                yield from _HANDLERS[type(message)](self, message, answer)
+                yield from getattr(self, f"_on_{message.tag}")(message, answer)
             except Exception as error:
                 yield from self._emit(e.Fault.of(error), answer)
         self._put(answer, [])
         gauges = [order for order in answer.orders if order.do == "show"]
         answer.orders = gauges[-1:] + [order for order in answer.orders if order.do != "show"]
+        self._showing |= {order.do: order for order in answer.orders if order.do in ("show", "offer")}
         hints = self._host.hints()
         answer.allowance = hints.safe_chars
         answer.is_near_red = hints.safe_unseen_steps <= 1
@@ -111,20 +115,29 @@ class ModLink:
     # From the mod
 
     def _on_hello(self, message: p.Hello, answer: p.Answer) -> Script[None]:
-        self.is_up = True
+        answer.is_guarded, answer.is_reloaded, self.is_up = self.is_guarded, bool(self.session), True
+        answer.orders += self._showing.values()
+        answer.users_task_list = self._setup.settings.variable("CLAUDE_CODE_TASK_LIST_ID") or ""
         answer.tool = p.ToolSpec(recall_tool.NAME, recall_tool.DESCRIPTION, recall_tool.SCHEMA)
-        answer.instructions, answer.lost_result = self._instructions, recall_tool.FAILED
+        answer.instructions, answer.lost_result = self._setup.policy.wording["compaction"], recall_tool.FAILED
         if not self._headless:
             answer.commands = [p.CommandSpec(name, *about) for name, about in COMMANDS.items()]
             answer.lost_line = _LOST
         yield from self._emit(self._activity(), answer)
+        yield from self._obey_data_rules(message.data_rules, answer)
+
+    def _obey_data_rules(self, rules: list[str], answer: p.Answer) -> Script[None]:
+        """A rule that is new to us is taken to be as strict as those that we know."""
+        if rules:
+            rule = _DATA_RULES.get(rules[0], "a data rule")
+            yield from self._emit(e.StorageForbidden(f"This account is under {rule}", has_transcript=True), answer)
 
     def _on_unregistered(self, message: p.Unregistered, answer: p.Answer) -> Script[None]:
         self._has_recall = False
         yield from ()
 
     def _on_session(self, message: p.Session, answer: p.Answer) -> Script[None]:
-        source = _SOURCES.get(message.source, "new")
+        self.session, source = message.id, _SOURCES.get(message.source, "new")
         if source != "compact":
             self._live = LiveRows()
         else:
@@ -140,6 +153,7 @@ class ModLink:
 
     def _on_measured(self, message: p.Measured, answer: p.Answer) -> Script[None]:
         self._measured = message
+        yield from self._obey_data_rules(message.data_rules, answer)
         yield from self._emit(self._limits(message), answer)
         if message.is_holding:
             self._live.forget_usage()
@@ -221,16 +235,19 @@ class ModLink:
         self._live.end_step()
         self._thrashing = limits.Thrashing()
         yield from self._read()
-        words = f"{message.error} {self._failure.error}"
         let_fail, self._let_fail = self._let_fail, False
         outcome = _OUTCOMES.get(message.reason, "error")
-        if message.reason == "error" and (let_fail or "prompt is too long" in words.lower()):
-            outcome = "too_long"
-            yield from self._emit(e.RequestRefused(limit_in(words)), answer)
-        elif message.reason == "error" and THRASHING in words:
-            outcome = "too_long"
-        elif message.reason == "error" and (self._failure.kind == "invalid_request" or "API Error: 400" in words):
-            outcome = "rejected"
+        words = f"{message.error} {self._failure.error}"
+        if message.reason == "error":
+            # A compaction that we let fail followed a refusal, whatever the words.
+            refusal = refusals.read(words) or (refusals.Refusal("tokens") if let_fail else None)
+            if refusal and refusal.of == "tokens":
+                outcome = "too_long"
+                yield from self._emit(e.RequestRefused(refusal.limit), answer)
+            elif refusal:
+                outcome = "too_large"
+            elif self._failure.kind == "invalid_request" or "API Error: 400" in words:
+                outcome = "rejected"
         yield from self._emit(e.TurnEnded(outcome), answer)
 
     def _on_compact(self, message: p.Compact, answer: p.Answer) -> Script[None]:
@@ -331,22 +348,21 @@ class ModLink:
                 case a.Compact():
                     self._asked_to_compact = True
                     answer.orders.append(p.Order("compact"))
-                case a.CompactMidTurn():
-                    answer.orders.append(self._lowering(action.tokens))
-                case _ if type(action) in _ORDERS:
-                    answer.orders.append(_ORDERS[type(action)](action))
-
-    def _lowering(self, tokens: int) -> p.Order:
-        """Well below where the context is, and so above where a subagent's is likely to be."""
-        assert self._measured
-        window = self._measured.window
-        return p.Order("compact_mid_turn", percent=str(max(1, 80 * tokens // window)), window=str(window))
+                case a.CompactMidTurn() if self._measured:
+                    answer.orders.append(orders.lowering(action.tokens, self._measured.window))
+                case _:
+                    answer.orders += orders.of(action)
 
 
 def _is_a_briefing(text: str) -> bool:
-    """The core has counted it. A rendering starts with the name of the hook that it came by."""
-    ours = text[max(0, text.find(MARK, 0, 100)) :][:300]
-    return ours.startswith(BRIEFING) or parse_marker(ours) is not None
+    """The core has counted it."""
+    return ours_in(text).startswith(BRIEFING) or parse_marker(ours_in(text)) is not None
+
+
+def ours_in(rendering: str) -> str:
+    """The start of what we wrote, which comes after the name of the hook or the plugin that it came by."""
+    start = max(0, rendering.find(MARK, 0, 100))
+    return rendering[start : start + 300]
 
 
 def _may_be_spilled(row: p.Row, text: str) -> bool:
@@ -354,57 +370,3 @@ def _may_be_spilled(row: p.Row, text: str) -> bool:
     if row.message.type == "attachment":
         return row.message.name in _WEIGHED_ATTACHMENTS
     return row.door in _WEIGHED_DOORS and row.origin.name != PLUGIN and not text.startswith(MARK)
-
-
-def _restart(new: a.Restart) -> p.Order:
-    """A turn that a plugin starts gets none of Claude Code's reminders until its second request."""
-    seed = f"{new.seed}\n{reminders.in_new_session(new.reminders, new.directory)}"
-    # The history learns that a mode holds in the new session only from Claude Code's own word of it.
-    lasting = {kind: texts for kind, texts in new.reminders.items() if not kind.endswith("_mode")}
-    repeats = reminders.in_new_session(lasting, new.directory)
-    return p.Order(
-        "restart", seed, task_list=new.task_list, title=new.title, last_answer=new.last_answer, repeats=repeats
-    )
-
-
-def _offer(offer: a.Offer) -> p.Order:
-    hint = "click, or type /ctx " + "|".join(argument for _, argument in offer.choices)
-    return p.Order("offer", offer.text, choices=offer.choices, hint=hint)
-
-
-_ORDERS: dict[type[a.Action], Callable[[Any], p.Order]] = {
-    a.ShowGauge: lambda gauge: p.Order("show", gauge.text, level=gauge.level),
-    a.Offer: _offer,
-    a.Notice: lambda notice: p.Order("notice", notice.text),
-    a.Tell: lambda tell: p.Order("append", tell.text),
-    a.Brief: lambda brief: p.Order("append", brief.text),
-    a.Submit: lambda submit: p.Order("submit", submit.text),
-    a.AskNote: lambda ask: p.Order("ask_note", ask.prompt),
-    a.Restart: _restart,
-    a.Wake: lambda wake: p.Order("wake", seconds=wake.seconds),
-    a.KeepTasks: lambda keep: p.Order("keep_tasks", task_list=keep.task_list),
-}
-_HANDLERS: dict[type[p.Sent], Callable[[ModLink, Any, p.Answer], Script[None]]] = {
-    p.Hello: ModLink._on_hello,
-    p.Unregistered: ModLink._on_unregistered,
-    p.Session: ModLink._on_session,
-    p.End: ModLink._on_end,
-    p.Measured: ModLink._on_measured,
-    p.Refreshed: ModLink._on_refreshed,
-    p.State: ModLink._on_state,
-    p.Prompt: ModLink._on_prompt,
-    p.Turn: ModLink._on_turn,
-    p.Row: ModLink._on_row,
-    p.Batch: ModLink._on_batch,
-    p.Answered: ModLink._on_answered,
-    p.Failed: ModLink._on_failed,
-    p.Complete: ModLink._on_complete,
-    p.Compact: ModLink._on_compact,
-    p.Blocked: ModLink._on_blocked,
-    p.Recall: ModLink._on_recall,
-    p.Freed: ModLink._on_freed,
-    p.Note: ModLink._on_note,
-    p.Command: ModLink._on_command,
-    p.Pressed: ModLink._on_pressed,
-    p.Woken: ModLink._on_woken,
-}

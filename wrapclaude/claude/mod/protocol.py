@@ -8,15 +8,19 @@ from msgspec import Raw, Struct
 from wrapclaude.claude.transcript.rows import Block
 
 
-class Envelope(Struct):
+class Envelope(Struct, rename="camel"):
     """One request. Its messages are decoded one by one, so that a strange one costs only itself."""
 
     instance: str
     events: list[Raw]
+    session: str = ""  # that the mod was loaded in
+    is_guarded: bool = False
 
 
 class Sent(Struct, tag_field="type", tag=str.lower, rename="camel"):
-    pass
+    @property
+    def tag(self) -> str:
+        return type(self).__name__.lower()
 
 
 class Origin(Struct):
@@ -46,7 +50,11 @@ class Step(Struct):
 
 
 class Hello(Sent):
-    pass
+    data_rules: list[str] = []  # of the account, such as zdr
+
+
+class Listen(Sent):
+    """From a guarded mod, which waits for orders."""
 
 
 class Unregistered(Sent):
@@ -89,6 +97,8 @@ class Measured(Sent):
     auto_compact_threshold: int | None = None
     percent_override: str | None = None  # the user's own
     is_off_by_variable: bool = False  # auto-compact is, and the mod can lift that for one request
+    is_off_outright: bool = False  # all compaction is, /compact too
+    data_rules: list[str] = []
 
 
 class Refreshed(Sent):
@@ -197,8 +207,8 @@ class Woken(Sent):
 
 
 Message = (
-    Hello | Unregistered | Session | End | Measured | Refreshed | State | Prompt | Turn | Row | Batch | Answered
-    | Failed | Complete | Compact | Blocked | Recall | Freed | Note | Command | Pressed | Woken
+    Hello | Listen | Unregistered | Session | End | Measured | Refreshed | State | Prompt | Turn | Row | Batch
+    | Answered | Failed | Complete | Compact | Blocked | Recall | Freed | Note | Command | Pressed | Woken
 )  # fmt: skip
 ENVELOPE, MESSAGE = msgspec.json.Decoder(Envelope), msgspec.json.Decoder(Message)
 
@@ -208,7 +218,7 @@ class Order(Struct, omit_defaults=True, rename="camel"):
 
     do: Literal[
         "show", "offer", "notice", "append", "submit", "ask_note", "wake", "compact_mid_turn", "compact", "restart",
-        "keep_tasks",
+        "keep_tasks", "reload_plugins",
     ]  # fmt: skip
     text: str = ""
     level: str = ""
@@ -254,6 +264,9 @@ class Answer(Struct, omit_defaults=True, rename="camel"):
     is_near_red: bool = False
     commands: list[CommandSpec] = []  # for hello
     tool: ToolSpec | None = None
+    is_guarded: bool = False
+    is_reloaded: bool = False  # its session has begun already
+    users_task_list: str = ""
     instructions: str = ""  # for Claude Code's summariser
     lost_line: str = ""
     lost_result: str = ""

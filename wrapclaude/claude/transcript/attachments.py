@@ -3,7 +3,7 @@
 import re
 
 from wrapclaude import PLUGIN
-from wrapclaude.claude.transcript import rows, user_rows
+from wrapclaude.claude.transcript import media, rows, user_rows
 from wrapclaude.claude.transcript.rows import Attachment, field
 from wrapclaude.model import entries as en
 from wrapclaude.model.marker import MARK
@@ -32,8 +32,14 @@ _SEEN_BY_MODEL = (
 
 def shown(attached: Attachment, rendered: object) -> str:
     """What the model gets."""
-    content = attached.content if attached.type in _SEEN_BY_MODEL else None
-    return "\n".join(rows.strings(rendered or [attached.prompt, attached.snippet, content]))
+    is_media = bool(field(attached.content, "file", "base64"))  # which is weighed by itself
+    content = attached.content if attached.type in _SEEN_BY_MODEL and not is_media else None
+    return "\n".join(
+        rows.strings(
+            rendered
+            or [rows.text_of(attached.prompt), attached.snippet, content, attached.filename if is_media else None]
+        )
+    )
 
 
 def read(turn: int, attached: Attachment, rendered: object) -> list[en.Entry]:
@@ -89,7 +95,7 @@ def _mentioned_file(turn: int, attached: Attachment, rendered: object) -> list[e
     path, text = attached.filename, field(attached.content, "file", "content")
     if not path and (found := _MENTION.search(unwrapped(rendered))):
         path, text = rows.decode(f'"{found[1]}"'.encode(errors="replace"), rows.ANY), _LINE_NUMBER.sub("", found[2])
-    media: tuple[en.Media, ...] = ()
+    held: tuple[en.Media, ...] = ()
     if data := field(attached.content, "file", "base64"):
-        media = (en.Media(field(attached.content, "file", "type") or "application/pdf", data),)
-    return [en.MentionedFile(turn, path, text.rstrip(), media)] if isinstance(path, str) else []
+        held = (media.read(field(attached.content, "file", "type") or "application/pdf", data),)
+    return [en.MentionedFile(turn, path, text.rstrip(), held)] if isinstance(path, str) else []

@@ -1,6 +1,5 @@
 """Turning rows, of any version, into entries and readings. Rows may come from disk or live, and meet by their uuid."""
 
-import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from wrapclaude.claude import refusals
 from wrapclaude.claude.transcript import attachments, rows, tools, user_rows
 from wrapclaude.claude.transcript.rows import Block, Row
 from wrapclaude.claude.transcript.user_rows import UserRow
@@ -18,17 +18,9 @@ from wrapclaude.text.sentences import closing_question
 Record = en.Entry | Reading
 Screen = Callable[[Any], Any]
 
-_REAL_LIMIT = re.compile(r"\d+ tokens > (\d+) maximum|\(limit (\d+)\)")
-THRASHING = "Autocompact is thrashing"  # Claude Code gives up on a context that keeps filling
 STORY_CALL = "toolu_wrapclaude_"  # how the id starts of the recall that the story is the result of
 _OPENING_ROWS = ("summary", "file-history-snapshot")  # all that a session may have before its first prompt
 _OPEN_CALLS = 500  # a call whose result never came is let go after this many more
-
-
-def limit_in(error: str) -> int:
-    """The real window that a refusal names, or 0."""
-    found = _REAL_LIMIT.search(error)
-    return int(found[1] or found[2]) if found else 0
 
 
 def as_it_is(value: Any) -> Any:
@@ -133,8 +125,8 @@ class Parser:
     def _assistant(self, row: Row, message: rows.Message) -> Iterator[Record]:
         if row.is_api_error_message or message.model == "<synthetic>":
             text = self._screen(rows.text_of(message.content))
-            if text.startswith(("Prompt is too long", THRASHING)):
-                yield en.Refused(self.turn, limit_in(f"{text} {row.error_details}"))
+            if refusal := refusals.read(f"{text} {row.error_details}"):
+                yield en.Refused(self.turn, refusal.limit, for_bytes=refusal.of == "bytes")
             yield en.Aside(self.turn, "From Claude Code", text, id=row.uuid or "")
             return
         if message.id not in self._reply_ids:
@@ -180,7 +172,7 @@ class Parser:
             shown = text if "[Image #" in text else _with_placeholders(text, media)
             yield from self._message(row, UserRow(shown, row.origin or {}, bool(row.is_meta)), media)
         if self._weighs:
-            yield Entered(MESSAGES, text, len(media))
+            yield Entered(MESSAGES, text, en.tokens_of(media))
 
     def _message(self, row: Row, message: UserRow, media: tuple[en.Media, ...] = ()) -> Iterator[Record]:
         found = user_rows.read(self.turn + 1, message._replace(text=self._screen(message.text)))
@@ -241,7 +233,7 @@ class Parser:
         call = self._open_calls.pop(call_id, None) or en.Call(self.turn, "a tool", "", {}, id=call_id)
         text, media, failed = rows.text_of(content), rows.media_in(content), bool(block.get("is_error"))
         if self._weighs:
-            yield Entered(call.tool, text, len(media))
+            yield Entered(call.tool, text, en.tokens_of(media))
         shown = _with_placeholders(self._screen(text), media)
         result = en.Result(self.turn, call, shown, failed, media, id=en.result_id(call_id))
         if call.tool == "Skill" and not failed:
@@ -256,17 +248,20 @@ class Parser:
         attached = rows.decode(row.attachment, rows.ATTACHMENT) if len(row.attachment) else None
         if not attached:
             return
+        media: tuple[en.Media, ...] = ()
         if attached.type == "queued_command":
             kind = None if attached.command_mode in (None, "prompt", "bash") else attached.command_mode
             queued = UserRow(rows.text_of(attached.prompt), attached.origin or {"kind": kind}, is_queued=True)
-            yield from self._message(row, queued, rows.media_in(attached.prompt))
+            media = rows.media_in(attached.prompt)
+            yield from self._message(row, queued, media)
         else:
             found = attachments.read(self.turn, attached, row.rendered)
+            media = tuple(each for entry in found if isinstance(entry, en.MentionedFile) for each in entry.media)
             if self._is_after_compaction:  # there Claude Code attaches files by itself
                 found = [entry for entry in found if not isinstance(entry, en.MentionedFile)]
             yield from self._within_turn(row, [self._screened(entry) for entry in found])
         if self._weighs and (text := attachments.shown(attached, row.rendered)):
-            yield Entered(rows.attachment_kind(attached.type), text)
+            yield Entered(rows.attachment_kind(attached.type), text, en.tokens_of(media))
 
     def _screened(self, entry: en.Entry) -> en.Entry:
         if isinstance(entry, en.Instructions | en.HookFeedback | en.MentionedFile | en.Aside):

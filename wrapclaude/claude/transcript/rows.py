@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
-from wrapclaude.model.entries import Media
+from wrapclaude.claude.transcript import media
+from wrapclaude.model.entries import Media, tokens_of
 from wrapclaude.model.readings import ATTACHMENTS, MESSAGES, REPLIES, Entered, Usage
 
 Decoded = TypeVar("Decoded")
@@ -108,7 +109,7 @@ def media_in(content: Any) -> tuple[Media, ...]:
     if isinstance(content, str):
         return ()
     sources = (block.get("source") for block in blocks(content) if block.get("type") in ("image", "document"))
-    return tuple(Media(field(source, "media_type"), field(source, "data")) for source in sources)
+    return tuple(media.read(field(source, "media_type"), field(source, "data")) for source in sources)
 
 
 def field(value: Any, *keys: str) -> str:
@@ -147,4 +148,4 @@ def weight_of(block: Block, kind: str) -> Entered:
     if kind == REPLIES:
         return Entered(kind, " ".join(strings([block.get(key) for key in ("text", "thinking", "name", "input")])))
     content = block.get("content") if block.get("type") == "tool_result" else block
-    return Entered(kind, text_of(content), len(media_in(content)))
+    return Entered(kind, text_of(content), tokens_of(media_in(content)))

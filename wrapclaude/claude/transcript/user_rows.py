@@ -26,7 +26,7 @@ _TYPED_ORIGINS = ("human", "composer")
 # Commands that steer Claude Code or us, and say nothing about the work.
 _HOUSEKEEPING = re.compile(
     r"/(?:wrapclaude:)?(?:ctx|handoff|add-dir|exit|quit|model|effort|context|cost|usage|status|config|help|resume|login|logout|mcp"
-    r"|plugins?|theme|doctor|export|rename|permissions|hooks|tasks|agents|memory|ide|copy|rewind|fast|stats)$"
+    r"|plugins?|reload-plugins|theme|doctor|export|rename|permissions|hooks|tasks|agents|memory|ide|copy|rewind|fast|stats)$"
 )
 
 

@@ -9,11 +9,15 @@ from wrapclaude.model import events as e
 from wrapclaude.model.actions import Outputs
 from wrapclaude.model.effects import Log, ReadGit, SaveArchive
 
+_ORANGE_UNSAVED = "Approaching limit."
+
 
 def compaction_starting(state: State, event: e.CompactionStarting) -> Outputs:
     instructions = a.Summarise(state.policy.wording["compaction"])
     if event.trigger == "ahead":  # our summary takes no time, so there is nothing to gain
         return [a.SkipCompaction("wrapclaude summarises") if state.may_hand_off else instructions]
+    if event.trigger == "late":
+        return [SaveArchive("compaction" if state.may_hand_off and state.policy.strategy != "ask" else "record")]
     outputs: Outputs = [Log("compacting", {"by_user": event.trigger == "user"})]
     if state.window.paused == "blocked":  # this one has got past the user's hooks
         state.window.paused = ""
@@ -23,11 +27,13 @@ def compaction_starting(state: State, event: e.CompactionStarting) -> Outputs:
         # This follows a refusal, which Claude Code keeps to itself unless it is let fail. The rescue follows.
         if state.can.sees_refusals and state.may_hand_off:
             return [*outputs, a.SkipCompaction("wrapclaude is handing off")]
-        outputs += size.request_refused(state, e.RequestRefused(0))
+        outputs += size.compacted_early(state)
     takes_over = is_auto and state.may_hand_off and state.policy.strategy != "ask"
     if not (is_ours or takes_over):
         return [*outputs, instructions, SaveArchive("record")]
-    restart = [] if event.replaceable else state.handoff.restart_instead(state.situation())
+    # Only a relaunch can cut a compaction short, and one of an idle session has no work to carry on.
+    may_restart = state.can.restart_is_relaunch and state.turn_running
+    restart = state.handoff.restart_instead(state.situation()) if may_restart else []
     # The instructions stand if the summary comes to nothing.
     return [*outputs, instructions, *(restart or [SaveArchive("compaction")])]
 
@@ -39,7 +45,7 @@ def saved(state: State, event: e.Saved) -> Outputs:
         outputs.append(a.Notice("saved_elsewhere", f"{event.trouble}."))
     match event.purpose:
         case "orange":
-            outputs.append(a.Notice("orange", state.policy.wording["orange"]))
+            outputs.append(a.Notice("orange", state.policy.wording["orange"] if event.archive else _ORANGE_UNSAVED))
         case "handoff":
             outputs += state.handoff.saved(state.situation())
         case "restart" | "compaction" | "preview" | "lost_seed":

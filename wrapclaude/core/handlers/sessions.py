@@ -6,7 +6,7 @@ from wrapclaude.core import briefing
 from wrapclaude.core.state import State
 from wrapclaude.model import events as e
 from wrapclaude.model.actions import KeepTasks, Notice, Outputs, ToolAnswer
-from wrapclaude.model.effects import Log, OpenConversation, Recall, SaveArchive
+from wrapclaude.model.effects import Log, OpenConversation, Recall, SaveArchive, StopStoring
 from wrapclaude.model.entries import Entry
 
 
@@ -31,7 +31,8 @@ def started(state: State, event: e.SessionStarted) -> Outputs:
         return outputs
     state.handoffs += 1
     state.history.add(seed)
-    outputs.append(Notice("handed_off", f"Handed off. The conversation so far is in {state.archive_name}"))
+    where = state.archive_name and f" The conversation so far is in {state.archive_name}"
+    outputs.append(Notice("handed_off", f"Handed off.{where}"))
     return [*outputs, Notice("not_carried", f"Not in this new session: {', '.join(state.conversation.lost)}.")]
 
 
@@ -73,8 +74,18 @@ def recalled(state: State, event: e.Recalled) -> Outputs:
 
 
 def abilities_changed(state: State, event: e.Abilities) -> Outputs:
+    is_news = (event.link, event.recall) != (state.can.link, state.can.recall)
     state.can = event
-    return []
+    return [Log("link", {"link": event.link, "recall": event.recall})] if is_news else []
+
+
+def storage_forbidden(state: State, event: e.StorageForbidden) -> Outputs:
+    if state.not_stored:
+        return []
+    state.not_stored = event
+    told = f"{event.why}, so wrapclaude stores nothing of this conversation"
+    told += "." if event.has_transcript else ", and leaves a full context to Claude Code."
+    return [Log("not_stored", {"why": event.why}), StopStoring(event.why), Notice("not_stored", told)]
 
 
 def activity_changed(state: State, event: e.Activity) -> Outputs:

@@ -16,7 +16,7 @@ _LEAST_CHARS, _MOST_CHARS = 900, 3000  # of a spilled text that the model is giv
 
 def arriving(state: State, event: e.Arriving) -> Outputs:
     text, gauge, scale = event.text, state.window.gauge, state.capacity.scale
-    if not scale or len(text) < 2 * _LEAST_CHARS:
+    if not scale or state.not_stored or len(text) < 2 * _LEAST_CHARS:
         return []
     # Where all of the context goes to Claude Code's summariser, it must stay small enough for that.
     restarts = state.policy.strategy == "restart" and state.can.restart and not state.ties()

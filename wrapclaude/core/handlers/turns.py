@@ -57,9 +57,12 @@ def ended(state: State, event: e.TurnEnded) -> Outputs:
         outputs += state.optional("the fork offer", state.conversation.fork.turn_ended)
     if outcome == "rejected" and not (state.handoff.attempts and state.conversation.carried_messages):
         outcome = "error"  # it is nothing that a handoff brought about
-    if outcome == "too_long" and not state.may_hand_off:
+    is_full = outcome in ("too_long", "too_large")
+    if is_full and state.window.paused == "failed":  # the work has stopped, so there is nothing to lose by another try
+        state.window.paused = ""
+    if is_full and not state.may_hand_off:
         outcome = "error"
-        if state.policy.strategy != "off":
+        if state.policy.strategy != "off" and state.is_on_disk:
             full = f"The context is full, and no handoff frees it ({state.meter.baseline_parts()})."
             outputs.append(Notice("no_room", f"{full} Try /compact or /clear."))
     return outputs + state.handoff.turn_ended(outcome, state.situation())

@@ -3,14 +3,23 @@
 //
 // Each subscription slows every step that raises it. So there is none to turn.step or to the model's own rows: the
 // reply is read once, when its step is over.
+//
+// An organisation's guard keeps some events from this mod. It then does what it still can, and claude/guarded.py has
+// hooks do the rest.
 
 const COLOURS = { green: "inactive", yellow: "warning", orange: "claude", red: "error" }
 const DOORS = ["tool-result", "tool-message", "prompt", "command", "delivery", "note", "hook-context", "queue"]
+const GUARDED_DOORS = ["tool-result", "tool-message", "prompt", "delivery", "queue"]
+const GUARD = /sec-default/
+const LEAST_WEIGHED_CHARS = 1800
 const SLOW_STEP_MS = 150
 const instance = crypto.randomUUID()
 
 let address // undefined while there is nobody to talk to
-let greeting, measuring
+let firstSession, session // the id of the one that this mod was loaded in, and of the one that it has last reported
+let isGuarded = false
+let isListening = false
+let measuring
 let posting = Promise.resolve()
 let outbox = []
 let allowance = 0 // characters that may enter the context without being weighed
@@ -28,7 +37,7 @@ let repeats = { steps: 0 } // attachments that the next context was given ahead 
 let greeted = {} // the answer to hello
 let fallback // the prompt for when the link is lost
 let heldNotices // while a new session starts, which wipes the screen
-let gauge, offer, lastAnswer, title, ownPrompt, usersTaskList
+let gauge, offer, lastAnswer, title, ownPrompt
 
 // Talking to wrapclaude
 
@@ -69,7 +78,8 @@ async function post($, messages) {
   if (!address) return {}
   try {
     const { url, ...init } = address
-    const body = `{"instance":"${instance}","events":[${messages.join(",")}]}`
+    const sender = JSON.stringify({ instance, session: firstSession, isGuarded })
+    const body = `${sender.slice(0, -1)},"events":[${messages.join(",")}]}`
     const response = await $.http.fetch(url, { ...init, method: "POST", body })
     if (response.ok) return JSON.parse(response.text)
   } catch {}
@@ -82,23 +92,29 @@ async function post($, messages) {
 async function greet($) {
   // If this Claude Code lacks one of these calls, this throws before hello, and the hooks that stand by take over.
   // The last three may be refused for now, as they are in print mode before the first prompt.
-  const [given, taskList] = await Promise.all([
-    $.env.get("WRAPCLAUDE_LINK"), $.env.get("CLAUDE_CODE_TASK_LIST_ID"), $.session.surfaces(), $.session.root(),
+  const [file, id, { dataRules }] = await Promise.all([
+    $.env.get("WRAPCLAUDE_LINK"), $.session.id(), $.session.info(), $.session.surfaces(), $.session.root(),
     $.session.usage().catch(() => {}), $.session.messages({ last: 1 }).catch(() => {}), $.agent.list().catch(() => {}),
   ])
-  address = given && JSON.parse(given)
-  usersTaskList = taskList
-  greeted = await send($, "hello")
+  address = JSON.parse(await $.fs.read(file))
+  firstSession = id
+  greeted = await send($, "hello", { dataRules })
+  isGuarded = Boolean(greeted.isGuarded)
+  if (greeted.isReloaded) session = id
   for (const command of greeted.commands ?? []) await $.command.register({ ...command, immediate: true })
-  if (!greeted.tool) return
   // Managed settings may refuse it.
   const traits = { isDeferred: false, isReadOnly: true, isConcurrencySafe: true }
-  await $.tool.register({ ...greeted.tool, ...traits }).catch(() => queue("unregistered"))
+  if (greeted.tool) await $.tool.register({ ...greeted.tool, ...traits }).catch(() => queue("unregistered"))
+  await followSession($)
+  // Not in print mode, whose exit an open request would put off.
+  if (isGuarded && greeted.commands && !isListening) $.clock.after(0, () => listen($))
 }
 
-function greetOnce($) {
-  greeting ??= greet($).catch(() => {})
-  return greeting
+async function listen($) {
+  isListening = true
+  const { measure } = await sendAtOnce($, "listen")
+  if (measure) void refresh($) // the usable context can move as the conversation grows
+  if (address) $.clock.after(0, () => listen($))
 }
 
 // Carrying out orders
@@ -117,8 +133,11 @@ async function obey($, order) {
     case "compact": return void reportFreed($, $.command.run({ command: "compact" }))
     case "restart": return $.clock.after(0, () => reportFreed($, restart($, order)))
     case "keep_tasks": return keepTasks($, order)
+    case "reload_plugins": return $.clock.after(0, () => $.command.run({ command: "reload-plugins" }))
   }
 }
+
+const isOn = variable => /^(1|true|yes|on)$/i.test(variable ?? "")
 
 // The names have to be literals, since Claude Code reads a mod's source to see which variables it uses.
 async function compactionVariables($) {
@@ -149,7 +168,7 @@ async function restoreCompactionPoint($) {
 }
 
 function keepTasks($, order) {
-  return $.env.set("CLAUDE_CODE_TASK_LIST_ID", usersTaskList ?? order.taskList)
+  return $.env.set("CLAUDE_CODE_TASK_LIST_ID", greeted.usersTaskList ?? order.taskList)
 }
 
 async function submit($, text) {
@@ -163,7 +182,9 @@ async function submit($, text) {
 async function restart($, order) {
   const notices = (heldNotices = [])
   handover = order.text
-  const loaded = await $.session.load({ messages: [] }).catch(error => ({ skip: String(error) }))
+  const messages = isGuarded ? [{ role: "user", text: order.text, toolUses: [] }] : []
+  const loaded = await $.session.load({ messages }).catch(error => ({ skip: String(error) }))
+  await followSession($)
   handover = heldNotices = undefined
   for (const notice of notices) $.ui.log(notice)
   if (loaded.skip) return loaded
@@ -235,14 +256,16 @@ function measureWhileTheRequestIsOut($) {
 }
 
 async function measure($) {
-  const [{ context }, agents, surfaces, variables] = await Promise.all([
+  const [{ context }, agents, surfaces, variables, { dataRules }] = await Promise.all([
     $.session.usage({ breakdown: "summary" }), $.agent.list(), $.session.surfaces(), compactionVariables($),
+    $.session.info(),
   ])
   if (lowered) throw new Error("the threshold is ours for now")
   const { model, categories, totalTokens, autoCompactThreshold } = context.breakdown
   queue("measured", {
     window: context.window, tokens: context.tokens, model, categories, totalTokens, autoCompactThreshold,
-    percentOverride: variables.percent, isOffByVariable: Boolean(variables.autoIsOff && !variables.allIsOff),
+    percentOverride: variables.percent, isOffByVariable: isOn(variables.autoIsOff) && !isOn(variables.allIsOff),
+    isOffOutright: isOn(variables.allIsOff), dataRules,
     isHolding, surfaces, agents: agents.map(({ kind, status }) => ({ kind, status })),
   })
   isHolding = false
@@ -254,8 +277,28 @@ async function refresh($) {
   await send($, "refreshed")
 }
 
+async function reportSession($, started) {
+  session = started.id
+  const sending = send($, "session", { ...started, root: await $.session.root() })
+  isHolding = started.source === "resume" || started.source === "fork"
+  if (!isHolding) await sending // a long transcript is read while the user looks at it
+  $.clock.after(0, () => refresh($))
+}
+
+// Beneath the guard no event says that a session has started, so its id is looked at whenever it may have changed.
+async function followSession($) {
+  const id = address && isGuarded && (await $.session.id())
+  if (!id || id === session) return
+  const [{ transcriptPath }, cwd, rows] = await Promise.all([
+    $.session.info(), $.session.cwd(), $.session.messages({ last: 20 }).catch(() => []),
+  ])
+  const source = rows.some(row => row.role === "assistant") ? "resume" : "startup"
+  if (id !== session) await reportSession($, { id, transcript: transcriptPath, cwd, source })
+}
+
 // A row that may not fit is held until it has been weighed. Any other only waits in the outbox.
 async function forwardRow($, e, next) {
+  if (isGuarded) return weighRow($, e, next)
   if (e.agentId || !address) return next(e)
   if (isCopying) {
     isCopying = e.origin.event !== "SessionStart" // what that hook adds comes last
@@ -270,9 +313,19 @@ async function forwardRow($, e, next) {
     return next(e)
   }
   const [step] = await Promise.all([e.door === "tool-result" ? readStep($) : {}, measureIfWanted($)])
-  const { replaced = {} } = await send($, "row", { ...row, step })
+  return next(withReplacements(e, await send($, "row", { ...row, step })))
+}
+
+// Beneath the guard the transcript feeds the gauge, so only a row that may need to be replaced is sent.
+async function weighRow($, e, next) {
+  const isSmall = e.door !== "queue" && JSON.stringify(e.message.content).length < LEAST_WEIGHED_CHARS
+  if (e.agentId || isSmall) return next(e)
+  return next(withReplacements(e, await send($, "row", { uuid: e.uuid, door: e.door, origin: e.origin, message: e.message })))
+}
+
+function withReplacements(e, { replaced = {} }) {
   const content = e.message.content.map((block, at) => (at in replaced ? withText(block, replaced[at]) : block))
-  return next({ ...e, message: { ...e.message, content } })
+  return { ...e, message: { ...e.message, content } }
 }
 
 // Claude Code sends them with the second request, or at the latest with the third.
@@ -311,7 +364,7 @@ async function compact($, e, next) {
     const { skip } = await send($, "compact", { trigger: e.trigger })
     return skip ? { skip } : next(instructed)
   }
-  const current = (compaction = { trigger: e.trigger, context: e.messages, isUnwanted: Boolean(lowered?.autoIsOff) })
+  const current = (compaction = { trigger: e.trigger, context: e.messages, isUnwanted: isOn(lowered?.autoIsOff) })
   await restoreCompactionPoint($)
   const [theirs] = await Promise.allSettled([next(instructed)])
   compaction = undefined
@@ -376,41 +429,90 @@ async function drawBand($, e, next) {
   return Box({ flexDirection: "column", children })
 }
 
+// The events that the guard keeps from us
+
+async function sessionStarted($, e, next) {
+  const given = e.agent_id ? undefined : handover
+  if (!e.agent_id) {
+    handover = title = undefined
+    await reportSession($, { id: e.session_id, transcript: e.transcript_path, cwd: e.cwd, source: e.source })
+  }
+  const theirs = await next(e)
+  return given ? { ...theirs, additionalContext: [given, ...(theirs.additionalContext ?? [])] } : theirs
+}
+
+async function promptChecked($, e, next) {
+  // The line that carries work on is no prompt of the user's, so their hooks have no say in it.
+  const theirs = e.prompt === ownPrompt ? {} : await next(e)
+  const sessionTitle = title
+  title = undefined
+  return sessionTitle ? { sessionTitle, ...theirs } : theirs
+}
+
+async function batchEnded($, e, next) {
+  const theirs = await next(e)
+  if (e.agent_id || !address) return theirs
+  const isEnding = Boolean(theirs.preventContinuation || blocks(theirs))
+  const { stop, context = [] } = await send($, "batch", { cwd: e.cwd, isEnding, step: await endStep($) })
+  measureWhileTheRequestIsOut($)
+  return withContext(stop ? { ...theirs, preventContinuation: true, stopReason: stop } : theirs, context)
+}
+
+async function answered($, e, next) {
+  const theirs = await next(e)
+  if (!address) return theirs
+  const { context = [] } = await send($, "answered", { step: await endStep($) })
+  return withContext(theirs, context)
+}
+
+function failed($, e, next) {
+  if (!e.agent_id) queue("failed", { kind: e.error, error: `${e.last_assistant_message} ${e.error_details}` })
+  return next(e)
+}
+
+function modelSwitched($, e, next) {
+  $.clock.after(0, () => refresh($))
+  return next(e)
+}
+
 export function register(on) {
-  on("session.start", async ($, e, next) => {
-    await greetOnce($)
+  on("engine.create", ($, e, next) => {
+    isGuarded ||= e.plugins.some(name => GUARD.test(name))
     return next(e)
   })
 
-  on("classic.SessionStart", async ($, e, next) => {
-    await greetOnce($)
-    const given = e.agent_id ? undefined : handover
-    if (!e.agent_id) handover = title = undefined
-    if (address && !e.agent_id) {
-      const root = await $.session.root()
-      const started = { id: e.session_id, transcript: e.transcript_path, cwd: e.cwd, source: e.source, root }
-      const sending = send($, "session", started)
-      isHolding = e.source === "resume" || e.source === "fork"
-      if (!isHolding) await sending // a long transcript is read while the user looks at it
-      $.clock.after(0, () => refresh($))
+  on("session.start", async ($, e, next) => {
+    await greet($).catch(() => {})
+    // Claude Code tells the model of every hook that the guard skips, so those are not even registered.
+    if (address && isGuarded) {
+      on("session.append", { door: GUARDED_DOORS, message: { role: "user" } }, weighRow)
+    } else if (address) {
+      on("session.append", { door: DOORS, message: { role: "user" } }, forwardRow)
+      // The count of tokens left is attached to every step, and is too small to matter.
+      const worthHearing = /^(?!total_tokens_reminder$)/
+      on("session.append", { door: "attachment", message: { role: "user", name: worthHearing } }, forwardRow)
+      on("prompt.attachment", { type: worthHearing, origin: { kind: "engine" } }, withoutRepeats)
+      on("session.compact", compact)
+      on("classic.SessionStart", sessionStarted)
+      on("classic.UserPromptSubmit", promptChecked)
+      on("classic.PostToolBatch", batchEnded)
+      on("classic.Stop", answered)
+      on("classic.StopFailure", failed)
+      on("classic.PreCompact", beforeCompaction)
+      on("classic.PostModelSwitch", modelSwitched)
     }
-    const theirs = await next(e)
-    return given ? { ...theirs, additionalContext: [given, ...(theirs.additionalContext ?? [])] } : theirs
+    return next(e)
   })
 
   on("session.load", async ($, e, next) => {
     const loaded = await next(e)
+    await followSession($)
     const isRewind = e.id && e.messages && !loaded.skip
     if (isRewind) {
       isHolding = true
       void refresh($)
     }
     return loaded
-  })
-
-  on("classic.PostModelSwitch", ($, e, next) => {
-    $.clock.after(0, () => refresh($))
-    return next(e)
   })
 
   on("session.state", async ($, e, next) => {
@@ -425,6 +527,7 @@ export function register(on) {
   })
 
   on("prompt.submit", async ($, e, next) => {
+    await followSession($)
     if (isHolding) await measureIfWanted($)
     const { context = [] } = await send($, "prompt", { text: e.text, origin: e.origin })
     const submitted = await next(context.length ? { ...e, context: [...(e.context ?? []), ...context] } : e)
@@ -432,48 +535,16 @@ export function register(on) {
     return submitted
   })
 
-  on("classic.UserPromptSubmit", async ($, e, next) => {
-    // The line that carries work on is no prompt of the user's, so their hooks have no say in it.
-    const theirs = e.prompt === ownPrompt ? {} : await next(e)
-    const sessionTitle = title
-    title = undefined
-    return sessionTitle ? { sessionTitle, ...theirs } : theirs
-  })
-
-  on("turn.start", ($, e, next) => {
-    if (!e.agentId) {
-      wantsMeasure = true
-      answeredCalls.clear()
-      measureWhileTheRequestIsOut($)
-      void send($, "turn")
+  on("turn.start", async ($, e, next) => {
+    if (e.agentId) return next(e)
+    if (address && !session && !isGuarded) {
+      isGuarded = true // some other guard has kept the session's start from us
+      await greet($).catch(() => {})
     }
-    return next(e)
-  })
-
-  on("session.append", { door: DOORS, message: { role: "user" } }, forwardRow)
-  // The count of tokens left is attached to every step, and is too small to matter.
-  const worthHearing = /^(?!total_tokens_reminder$)/
-  on("session.append", { door: "attachment", message: { role: "user", name: worthHearing } }, forwardRow)
-  on("prompt.attachment", { type: worthHearing, origin: { kind: "engine" } }, withoutRepeats)
-
-  on("classic.PostToolBatch", async ($, e, next) => {
-    const theirs = await next(e)
-    if (e.agent_id || !address) return theirs
-    const isEnding = Boolean(theirs.preventContinuation || blocks(theirs))
-    const { stop, context = [] } = await send($, "batch", { cwd: e.cwd, isEnding, step: await endStep($) })
-    measureWhileTheRequestIsOut($)
-    return withContext(stop ? { ...theirs, preventContinuation: true, stopReason: stop } : theirs, context)
-  })
-
-  on("classic.Stop", async ($, e, next) => {
-    const theirs = await next(e)
-    if (!address) return theirs
-    const { context = [] } = await send($, "answered", { step: await endStep($) })
-    return withContext(theirs, context)
-  })
-
-  on("classic.StopFailure", ($, e, next) => {
-    if (!e.agent_id) queue("failed", { kind: e.error, error: `${e.last_assistant_message} ${e.error_details}` })
+    wantsMeasure = true
+    answeredCalls.clear()
+    $.clock.after(20, () => (isGuarded ? refresh($) : measureIfWanted($)))
+    void send($, "turn")
     return next(e)
   })
 
@@ -487,14 +558,11 @@ export function register(on) {
     isCopying = false
     // An error that Claude Code raised itself, without asking the API, is only in the conversation.
     const [last] = e.reason === "error" ? await $.session.messages({ last: 1 }) : []
-    const error = last?.role === "assistant" ? last.text.slice(0, 500) : ""
+    const error = last?.role === "assistant" ? last.text.slice(0, 2000) : ""
     await send($, "complete", { reason: e.reason, error })
     if (!address && fallback && !e.isAborted) void submit($, fallback)
     return result
   })
-
-  on("session.compact", compact)
-  on("classic.PreCompact", beforeCompaction)
 
   // A tool that is answered here asks for no permission.
   on("tool.call", { tool: "mcp__wrapclaude__recall" }, async ($, { query, turns, page, project }) => {

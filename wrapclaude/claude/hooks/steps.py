@@ -1,0 +1,121 @@
+"""Following a turn's steps and a compaction through hooks, with the transcript to fill in what they leave out."""
+
+from typing import Protocol
+
+from wrapclaude.claude.hooks import protocol as p
+from wrapclaude.claude.hooks.outbox import Outbox
+from wrapclaude.claude.hooks.watcher import Watcher
+from wrapclaude.claude.link import Host, Pause, Script, read_until
+from wrapclaude.claude.transcript.parser import Record
+from wrapclaude.model import actions as a
+from wrapclaude.model import events as e
+from wrapclaude.model.readings import Reading, RequestSent
+from wrapclaude.system import processes
+
+_DISK_SECONDS = 1.0
+_SECONDS_FOR_PARTS, _PART_PAUSE = 5.0, 0.004
+
+
+class Steering(Protocol):
+    """Whatever carries out the actions: hooks alone, or hooks and a guarded mod."""
+
+    watcher: Watcher
+    outbox: Outbox
+
+    def emit(self, event: e.Event) -> Script[list[a.Action]]: ...
+
+
+class Steps:
+    """The hooks that are needed wherever a mod cannot hear them."""
+
+    def __init__(self, host: Host, steering: Steering) -> None:
+        self._host, self._steering = host, steering
+        self._last_parts_pid = 0
+        self._is_summary_stale = False  # the model has replied since a compaction began
+
+    def observe(self, records: list[Record], is_past: bool) -> list[e.Event]:
+        if not is_past:  # the past counts for the gauge alone: its jobs are long gone
+            for record in records:
+                self._steering.watcher.observe(record)
+        readings = [record for record in records if isinstance(record, Reading)]
+        self._is_summary_stale |= any(isinstance(reading, RequestSent) for reading in readings)
+        return [e.Readings(readings), self._pending()]
+
+    def expect(self, results: dict[str, str]) -> Script[None]:
+        """Count these until the transcript has them. Each is under the id of its call, or of its row."""
+        self._steering.watcher.expect(results)
+        yield from self._steering.emit(self._pending())
+
+    def await_calls(self, calls: list[str]) -> Script[None]:
+        """The wait is paid only where the replies that are not on disk yet could have reached red."""
+        if self._could_be_red():
+            yield from read_until(lambda: all(map(self._steering.watcher.has_call, calls)), _DISK_SECONDS)
+
+    def await_transcript(self) -> Script[None]:
+        return read_until(lambda: not self._steering.watcher.is_behind, _DISK_SECONDS)
+
+    def batch_ended(self, hook: p.PostToolBatch) -> Script[None]:
+        yield from self.expect({call.tool_use_id: call.text for call in hook.tool_calls})
+        yield from self.await_calls([call.tool_use_id for call in hook.tool_calls])
+        yield from self._steering.emit(e.BatchEnded())
+
+    def answered(self, hook: p.Stop) -> Script[bool]:
+        """Whether the turn ends here."""
+        watcher = self._steering.watcher
+        watcher.expect_answer(hook.last_assistant_message or "")
+        yield from self._steering.emit(self._pending())
+        if self._could_be_red():
+            yield from read_until(lambda: not watcher.is_behind, 0.3)
+        actions = yield from self._steering.emit(e.Answered())
+        return not any(isinstance(action, a.Tell) for action in actions)
+
+    def compaction_starting(self, hook: p.PreCompact) -> Script[None]:
+        yield Pause(0.15)  # for a prompt or a report, which has no id to wait for
+        yield from self.await_transcript()
+        self._is_summary_stale = False
+        trigger = e.CompactionStarting("user" if hook.trigger == "manual" else "auto", replaceable=False)
+        yield from self._steering.emit(trigger)
+
+    def answer_part(self, hook: p.Hook, number: int, pid: str) -> Script[bytes]:
+        """Claude Code runs these side by side, and adds them in the order that they end in. So each waits its turn."""
+        outbox, output = self._steering.outbox, p.Output()
+        if isinstance(hook, p.SessionStart) and hook.source == "compact":
+            yield from self._compacted(hook) if number == 0 else self._await_fresh_summary()
+        if self._steering.watcher.has_replied:
+            outbox.brief("")
+        if number and outbox.has_part(hook, number):
+            yield from self._await_part(hook, number - 1)
+        if outbox.has_part(hook, number):
+            outbox.put_part(hook, number, output)
+            self._last_parts_pid = int(pid or 0)
+        return output.encode()
+
+    def _compacted(self, hook: p.SessionStart) -> Script[None]:
+        if self._is_summary_stale:  # Claude Code made its own summary ahead, and the work has gone on since
+            yield from self._steering.emit(e.CompactionStarting("late", replaceable=False))
+            self._is_summary_stale = False
+        self._steering.watcher.unwritten.clear()
+        yield from self._steering.emit(e.SessionStarted(hook.session_id, hook.transcript_path, hook.cwd, "compact"))
+
+    def _await_fresh_summary(self) -> Script[None]:
+        for _ in range(int(_SECONDS_FOR_PARTS / _PART_PAUSE)):
+            if not self._is_summary_stale:
+                return
+            yield Pause(_PART_PAUSE)
+
+    def _await_part(self, hook: p.Hook, number: int) -> Script[None]:
+        for _ in range(int(_SECONDS_FOR_PARTS / _PART_PAUSE)):
+            has_ended = not (self._steering.outbox.has_part(hook, number) or _is_running(self._last_parts_pid))
+            yield Pause(_PART_PAUSE)
+            if has_ended:
+                return
+
+    def _pending(self) -> e.PendingResults:
+        return e.PendingResults(list(self._steering.watcher.unwritten.values()))
+
+    def _could_be_red(self) -> bool:
+        return len(self._steering.watcher.unwritten) > self._host.hints().safe_unseen_steps
+
+
+def _is_running(pid: int) -> bool:
+    return bool(pid) and processes.exists(pid)

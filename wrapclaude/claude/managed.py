@@ -1,0 +1,80 @@
+"""What an organisation has set for Claude Code on this machine, and whether a guard will stand above our mod.
+
+With any managed settings, or a Team or Enterprise login, Claude Code seats a mod of its own above the user's. We call
+that the guard. It keeps their mods from hook events, from compactions and from what is attached to a prompt.
+"""
+
+import getpass
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from wrapclaude.claude.settings_file import claude_folder, load, parse, state_file
+from wrapclaude.system import files
+
+_FOLDERS = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
+FOLDER = Path(_FOLDERS.get(sys.platform, "/etc/claude-code"))
+PROFILES = Path("/Library/Managed Preferences")
+_COMPANY_LOGIN = re.compile(rb'"organizationType":\s*"claude_(?:team|enterprise)"')
+
+
+def settings(from_host: str | None) -> dict[str, Any]:
+    """The first source that has any is the only one used. `from_host` is the value of --managed-settings."""
+    return next(filter(None, _sources(from_host)), {})
+
+
+def _sources(from_host: str | None) -> Iterator[dict[str, Any] | None]:
+    yield load(claude_folder() / "remote-settings.json")  # Claude Code's copy of what the server last sent
+    yield from _profiles()
+    yield _registry("HKEY_LOCAL_MACHINE")
+    merged: dict[str, Any] = {}
+    for path in (FOLDER / "managed-settings.json", *sorted((FOLDER / "managed-settings.d").glob("*.json"))):
+        merged |= load(path) or {}
+    yield merged
+    yield _registry("HKEY_CURRENT_USER")
+    yield parse(from_host or "")
+
+
+def _profiles() -> Iterator[dict[str, Any]]:
+    """What a Mac's device management has installed, for this user and then for all."""
+    if not PROFILES.is_dir():
+        return
+    import plistlib
+
+    for folder in (PROFILES / getpass.getuser(), PROFILES):
+        with suppress(Exception):  # it is missing or damaged, and Claude Code reports the second
+            yield dict(plistlib.loads((folder / "com.anthropic.claudecode.plist").read_bytes()))
+
+
+def _registry(hive: str) -> dict[str, Any] | None:
+    if sys.platform == "win32":
+        import winreg
+
+        with suppress(OSError), winreg.OpenKey(getattr(winreg, hive), r"SOFTWARE\Policies\ClaudeCode") as key:
+            return parse(str(winreg.QueryValueEx(key, "Settings")[0]))
+    return None
+
+
+def expects_guard(managed: dict[str, Any]) -> bool:
+    """Only the mod can know. This is for what has to be prepared before it is there to ask."""
+    if managed or _reminder().exists():
+        return True
+    with suppress(OSError):
+        return bool(_COMPANY_LOGIN.search(state_file().read_bytes()))
+    return False
+
+
+def remember_guard(is_there: bool) -> None:
+    """For the next launch."""
+    with suppress(OSError):
+        if not is_there:
+            _reminder().unlink(missing_ok=True)
+        elif not _reminder().exists():
+            files.write(_reminder(), b"", durable=False)
+
+
+def _reminder() -> Path:
+    return files.state_folder("mod") / "was-guarded"
