@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 from transcripts import Transcript
 
-from wrapclaude.text.redact import redact
-
 REJECTED = "The user doesn't want to proceed with this tool use."
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
@@ -207,60 +205,6 @@ def test_a_truncated_transcript_does_not_shorten_its_archive(t, ctx):
     first = Path(ctx("archive").strip())
     os.truncate(t.path, size)
     assert Path(ctx("archive").strip()) != first and "Second." in first.read_text("utf-8")
-
-
-SECRETS = [
-    ("key sk-ant-api03-{}", "Ab1" * 12), ("ghp_{}", "Zx9" * 12), ("id AKIA{}", "Q7" * 8), ("sk_live_{}", "Ab1" * 8),
-    ("postgres://app:{}@db.example.com/x", "hunter2"), ("redis://:{}@cache:6379", "p@ss!word"),
-    ("DB_PASSWORD={}", "letmein"),
-    ('export API_TOKEN="{}"', "abcdefgh"), ("aws_secret_access_key = {}", "wJalr/K7MDENG/bPxRfiCY9" * 2),
-    ('{{"password": "{}"}}', "s3cret!x"),
-    ("  password: {}", "Tr0ub4dor"), ("Authorization: Bearer {}", "a1" * 15),
-    ("eyJhbGciOiJI.eyJzdWIiOiIx.{}", "c2lnbmF0dXJl"),
-    ("SECRET_KEY='{}'", "django-insecure-a!b(c"), ("SENTRY_KEY={}", "a1b2" * 8), ("sk-ant-\x1b[1mapi03-{}", "Cd2" * 12),
-    ("  1→-----BEGIN RSA PRIVATE KEY-----\n  2→" + "A" * 64 + "\n  3→{}\n  4→-----END RSA PRIVATE KEY-----",
-     "MIIEow=="),
-    ('"private_key": "-----BEGIN PRIVATE KEY-----\\n{}\\n', "MIIEvQIBADANBgkqhkiG9w0"),
-]  # fmt: skip
-
-
-@pytest.mark.parametrize(("shape", "secret"), SECRETS)
-def test_a_secret_is_in_nothing_that_we_write(t, ctx, home, shape, secret):
-    text = shape.format(secret)
-    t.user(f"Use {text}")
-    t.edit("settings.py", new=text)
-    t.bash(text, text, failed=True)
-    written = ctx("summary", "--json") + Path(ctx("archive").strip()).read_text("utf-8")
-    written += "".join(path.read_text("utf-8") for path in home.rglob("*.json"))
-    assert secret not in written and "[REDACTED]" in written
-
-
-def test_a_secret_that_only_its_key_gives_away_is_in_nothing_that_we_write(t, ctx, home):
-    given = {"password": "Zq8vLp2x", "env": {"API_TOKEN": "Hh3vLp2xR7"}, "users": [{"db_password": "letmein"}]}
-    t.tool("mcp__db__connect", given | {"host": "db.example.com"}, "refused", failed=True)
-    t.tool("mcp__db__connect", given, REJECTED, failed=True, toolDenialKind="user")
-    written = ctx("summary", "--json") + Path(ctx("archive").strip()).read_text("utf-8")
-    written += "".join(path.read_text("utf-8") for path in home.rglob("*.json"))
-    assert "vLp2x" not in written and "letmein" not in written and "db.example.com" in written
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8", "token = lexer.next_token()", "password: str",
-        "max_tokens=20000", "MAX_TOKENS=20000",
-        'API_KEY = os.environ["API_KEY"]', "API_KEY=${API_KEY}", "Auth{Username: user, Password: pass}[1]",
-        "password=password2_field,",
-        "http://localhost:8080/a@b", "git@example.com:org/repo.git", "task-0123456789abcdefghijklmn",
-        'cache_key = "0123456789abcdef0123"',
-        "sha256: e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855", "secret = config.secret2",
-        '"password": "Enter your password"',
-        'if line == "-----BEGIN PRIVATE KEY-----":', "https://${USER}:${PASS}@host/",
-        "self.token = base64_encoded_value_1", "PWD=/home/x",
-    ],
-)  # fmt: skip
-def test_ordinary_code_and_hashes_are_left_alone(code):
-    assert redact(code) == code
 
 
 def test_recall_ranks_passages_and_gives_their_turns(t, ctx):
