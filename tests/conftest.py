@@ -32,7 +32,17 @@ def project(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def ctx(capsys, project):
+def ancestors(monkeypatch):
+    """The processes above this one: none, unless a test adds some, even if pytest was started by Claude Code."""
+    from wrapclaude.system import processes
+
+    found = []
+    monkeypatch.setattr(processes, "ancestors", lambda: found)
+    return found
+
+
+@pytest.fixture
+def ctx(capsys, project, ancestors):
     """Runs a verb, and returns what it printed."""
     from wrapclaude import commands
 

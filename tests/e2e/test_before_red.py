@@ -60,7 +60,7 @@ def test_a_hook_can_be_a_skill(either):
         assert "WRITE-DOWN" in either.requests()[1].latest and "go on with the request" in either.requests()[2].latest
 
 
-def test_a_projects_hook_runs_only_while_it_is_trusted(mod):
+def test_a_projects_hook_runs_only_while_it_is_trusted(mod, ctx, monkeypatch):
     (script := mod.project / "flush.sh").write_text("echo ran >> ran.log\n")
     (mod.project / ".wrapclaude.yaml").write_text(
         "hooks: {ContextThreshold: [{matcher: '30|50', hooks: [{type: command, command: sh flush.sh}]}]}"
@@ -69,7 +69,9 @@ def test_a_projects_hook_runs_only_while_it_is_trusted(mod):
     mod.turn("Go.", mod.jump_to(60_000))
     assert b"trust" in screen.raw and not (mod.project / "ran.log").exists()
     mod.quit()
-    assert mod.ctx("trust").returncode == 0
+    monkeypatch.setenv("HOME", str(mod.home))
+    monkeypatch.chdir(mod.project)
+    ctx("trust", "--yes")  # in this process, where no session that started pytest can be seen
     screen = mod.start()
     mod.turn("Go.", mod.jump_to(60_000))
     script.write_text("echo changed >> ran.log\n")

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 _running: set["subprocess.Popen[bytes]"] = set()
 
@@ -96,6 +96,26 @@ def descends_from(pid: int, ancestor: int) -> bool:
     with suppress(psutil.Error):
         return any(parent.pid == ancestor for parent in psutil.Process(pid).parents())
     return False
+
+
+class Ancestor(NamedTuple):
+    """A process above this one. What the system will not tell of it is empty."""
+
+    pid: int
+    program: str
+    argv: list[str]
+
+
+def ancestors() -> list[Ancestor]:
+    """This process's parent, its parent, and so on."""
+    import psutil
+
+    found = []
+    for parent in psutil.Process().parents():
+        with suppress(psutil.NoSuchProcess):
+            known = parent.as_dict(["exe", "name", "cmdline"])
+            found.append(Ancestor(parent.pid, known["exe"] or known["name"] or "", known["cmdline"] or []))
+    return found
 
 
 def in_shell(command: str) -> list[str]:
