@@ -52,8 +52,13 @@ ANY_PASSWORD = [
     "ParameterKey=DBPassword,ParameterValue=§", "apiVersion: v1\nkind: Secret\nstringData:\n  anything: §",
     "CREATE USER 'me'@'%' IDENTIFIED BY '§';", "ALTER ROLE app WITH PASSWORD '§';",
     "create user me identified with caching_sha2_password by '§';", "CREATE LOGIN me WITH PASSWORD = N'§';",
+    'echo "§" | docker login -u me --password-stdin', "htpasswd -b .htpasswd me §", "mysqladmin -u root password '§'",
+    "ConvertTo-SecureString '§' -AsPlainText", 'get(url, auth=("me", "§"))', 'smtp.login(user, "§")', 'psk="§"',
+    'DriverManager.getConnection(url, "root", "§")', "SET PASSWORD FOR me = '§';", 'char password[] = "§";',
+    '<add value="§" key="Password"/>', '{"name": "DB_PASSWORD", "type": "PLAINTEXT", "value": "§"}',
 ]  # fmt: skip
 ANY_KEY = [
+    "vault login §", "define('NONCE_SALT', '§');", "next=%2Fa%3Ftoken%3D§%26b%3D1", "https://mainnet.infura.io/v3/§",
     'export API_TOKEN="§"', "SENTRY_KEY=§", "aws_secret_access_key = §", "apiKey: '§',", "app --token=§",
     "app --api-key §", "aws configure set aws_secret_access_key §", "npm config set //registry.npmjs.org/:_authToken §",
     "//registry.npmjs.org/:_authToken=§", "_auth=§", '{"auths": {"example.com": {"auth": "§"}}}',
@@ -88,6 +93,7 @@ SHAPES += [
     ("§", "SK" + HEX), ("§", fake(14) + ".atlas" + "v1." + fake(67)), ("§", "abc8" + "Q~" + fake(34)),
     ("§", "1/" + "/0" + fake(60)), ("§", "M" + fake(25) + ".G" + fake(5) + "." + fake(38)),
     ("§", "pat" + fake(14) + "." + HEX * 2),
+    ("KEY=§", KEY),
 ]  # fmt: skip
 
 VIEWS = {
@@ -161,6 +167,7 @@ ORDINARY = [
     "a/b.py,sha256=r8" + f"_{KEY},149", 'token = r"[a-z0-9]+"',
     "f({apiKey:A,maxRetries:3,model:K});this.secret=q,this.reset()", "git config user.signingkey=" + HEX,
     "The login form has a password field", "ssh://git@example.com:22/repo", "sk-learn-compatible-estimator-interface",
+    "for item in secret\n    value = repr(value)", 'USER_PASSWD = "%s:%s" % pair',
 ]  # fmt: skip
 
 
@@ -239,9 +246,9 @@ def test_what_is_not_replaced_is_kept_in_order(text):
     assert re.fullmatch(".+".join(kept), text, re.S)
 
 
-@given(st.text(string.ascii_letters + string.digits + "/+()[]{}!@#^-_", min_size=8, max_size=40))
-def test_a_generated_password_is_replaced_whatever_it_starts_with(start):
-    assert redact(f"DB_PASSWORD='{start}9!z'") == f"DB_PASSWORD='{REDACTED}'"
+@given(st.text("/+()[]{}<>!@#%^&-_", min_size=1, max_size=2), st.integers(8, 300))
+def test_a_generated_password_is_replaced_whatever_it_starts_with(signs, length):
+    assert redact(f"DB_PASSWORD='{signs}9{fake(length)}'") == f"DB_PASSWORD='{REDACTED}'"
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,14 @@
 """Replacing recognisable secrets, and leaving code and hashes alone.
 
-tokens.py    secrets that their own shape gives away, by the table in providers.py
-named.py     values given to a name such as `password`, in any syntax
-commands.py  values of flags such as `-p`, which mean a password only to certain programs
-urls.py      passwords in URLs, and URLs that are themselves the secret
-formats.py   private keys, `.pgpass`, cookies, and other text with a form of its own
-names.py, values.py   whether a name is a secret's, and whether a value is one or only stands for one
+Five finders each say where one kind of secret stands:
+
+    tokens.py    secrets that their own shape gives away, by the table in providers.py
+    named.py     values given to a name such as `password`, in any syntax
+    commands.py  flags such as `-p`, and arguments, that mean a password only to certain programs
+    urls.py      passwords in URLs, and URLs that are themselves the secret
+    formats.py   private keys, `.pgpass`, cookies, and other text with a form of its own
+
+They ask names.py whether a name is a secret's, and values.py whether a value is one or only stands for one.
 """
 
 import re
@@ -15,16 +18,18 @@ from typing import Any
 from wrapclaude.text.printable import printable
 from wrapclaude.text.redact import commands, formats, named, tokens, urls
 from wrapclaude.text.redact.scanning import Span, Text
-from wrapclaude.text.redact.values import is_mixed, is_named_secret, is_secret_literal
+from wrapclaude.text.redact.values import JUDGED, is_mixed, is_named_secret, is_secret_literal
 
 __all__ = ["REDACTED", "cleaner", "is_named_secret", "redact"]
 
 REDACTED = "[REDACTED]"
 _SHORTEST_TEXT = 9  # as `Pwd=a1b2;` is
+_LONGEST_NAME = 200
 _FINDERS = (tokens.find, named.find, commands.find, urls.find, formats.find)
 _NAME_FIELDS = ("name", "Name", "key", "Key", "header", "ParameterKey", "OptionName")
 _VALUE_FIELDS = frozenset({"value", "Value", "values", "ParameterValue"})
 _PROGRAM_FIELDS = ("command", "cmd", "program", "executable")
+_SEPARATOR = re.compile(r"[\s=:%(>\\]")
 _FLAG = re.compile(r"--?[A-Za-z]")
 _SCRIPT = re.compile(r"(?!--[\w-]++=)(?=[^=:]*+[=:])\S*+\s")
 _ONE_WORD = str.maketrans(dict.fromkeys(" \t\n\"'`\\", "~"))
@@ -43,6 +48,8 @@ def _secrets_in(text: str) -> list[Span]:
     if len(text) < _SHORTEST_TEXT:
         return []
     prepared = Text.of(text)
+    if not _SEPARATOR.search(text):  # one word, such as a path, in which nothing can be given to a name
+        return list(tokens.find(prepared))
     return [span for find in _FINDERS for span in find(prepared)]
 
 
@@ -87,14 +94,14 @@ def _redacted_fields(fields: dict[Any, Any], name: str) -> dict[Any, Any]:
     cleaned = {}
     for key, item in fields.items():
         shown = redact(key) if isinstance(key, str) and len(key) >= tokens.SHORTEST else key
-        cleaned[shown] = _redacted(item, value_name if key in _VALUE_FIELDS else str(key), program)
+        cleaned[shown] = _redacted(item, value_name if key in _VALUE_FIELDS else str(key)[-_LONGEST_NAME:], program)
     return cleaned
 
 
 def _first_text(fields: dict[Any, Any], keys: tuple[str, ...]) -> str:
     for key in keys:
         if key in fields and isinstance(fields[key], str):
-            return str(fields[key][:200])
+            return str(fields[key][-_LONGEST_NAME:])
     return ""
 
 
@@ -102,7 +109,7 @@ def _redacted_items(items: list[Any], name: str, program: str) -> list[Any]:
     cleaned = [_redacted(item, name) for item in items]
     if not all(isinstance(item, str) for item in cleaned):
         return cleaned
-    if len(cleaned) == 2 and is_secret_literal(*cleaned) and is_mixed(cleaned[1][:200]):  # as ["X-Api-Key", "..."]
+    if len(cleaned) == 2 and is_secret_literal(*cleaned) and is_mixed(cleaned[1][:JUDGED]):  # as ["X-Api-Key", "..."]
         return [cleaned[0], REDACTED]
     could_be_arguments = "set" in cleaned or any(_FLAG.match(item) for item in cleaned)
     return _redacted_arguments(program, cleaned) if could_be_arguments else cleaned
@@ -112,7 +119,7 @@ def _redacted_arguments(program: str, arguments: list[str]) -> list[str]:
     """A flag and its value are apart in a list, so the list is read as the command line that it would make."""
     # Spaces and quotes are masked, so that each argument stays one word of the same length.
     # One that holds a `=` or a `:` as well as a space is a script or a header, which was read well enough alone.
-    words = ["~" if _SCRIPT.match(argument) else argument[:200].translate(_ONE_WORD) for argument in arguments]
+    words = ["~" if _SCRIPT.match(argument) else argument[:JUDGED].translate(_ONE_WORD) for argument in arguments]
     spans = sorted(_secrets_in(" ".join([program, *words])), reverse=True)
     cleaned, start = [], len(program) + 1
     for argument, word in zip(arguments, words, strict=True):

@@ -1,10 +1,10 @@
-"""Finding the values of flags that mean a password only to certain programs: `mysql -p...`, but not `mkdir -p`."""
+"""Finding what means a password only to a certain program or function: `mysql -p...`, but not `mkdir -p`."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
-from wrapclaude.text.redact.scanning import LINE_BREAK, QUOTE, Span, Text, pattern
+from wrapclaude.text.redact.scanning import LINE_BREAK, QUOTE, Span, Text, at_each, pattern
 from wrapclaude.text.redact.values import Value, is_placeholder, is_random
 
 
@@ -36,6 +36,21 @@ _USES = (
     Use(r"lftp", "-u", separator=","),
     Use(r"smbclient | rpcclient", "-U", separator="%"),
 )
+# Where a secret is known by its place in a command. Each is a cue, and a verbose pattern from there to the secret.
+_PLACES = {
+    "echo ": r"""echo [ ] (?: -n [ ] )?
+        (?= [^|\n]{1,200}+ \| [^|\n]{0,200}? (?: --password-stdin | --with-token | sudo [ ] -S | chpasswd ) )""",
+    "passw": r"""(?<=ht) passwd [ ] -\w{0,4}b\w{0,4} (?: [ ] \S{1,100} ){1,2} [ ]
+        | (?<=SET[ ]) PASSWORD [ ] (?: FOR [ ] \S{1,100} [ ] )? =[ ] (?: PASSWORD\( )?""",
+    "-securestring ": rf"-SecureString [ ] (?: -String [ ] | -AsPlainText [ ] )? (?= {QUOTE} )",
+    "vault login ": r"vault [ ] login [ ] (?= [\w.-]{16} )",
+}
+# A call that takes a user and then a password. The bracket comes first, as one character is the fastest to search for.
+_LOGIN_CALL = rf"""
+    \( (?<= [nh= ]\( )
+    (?: (?<= \.login\( ) | (?<= \.getConnection\( ) | (?<= BasicAuth\( ) | (?<= auth=\( ) | (?<= auth[ ]=[ ]\( ) )
+    (?: {QUOTE} [^"'\n]{{1,100}} {QUOTE} , [ ]? | [\w.]{{1,40}} , [ ]? ){{1,2}} (?= {QUOTE} )
+"""
 _FLAG = r"""
     - (?<= [\s"']- )
     (?: passin | passout | -user\b | -proxy-user\b | -cookie\b | [sSLfkiv]{1,4}u\b | [pPawNkKuUb] ) (?! [ ]- )
@@ -46,11 +61,26 @@ _REACH = 400  # how far before its flag a program is looked for
 
 
 def find(text: Text) -> Iterator[Span]:
+    for cue, place in _PLACES.items():
+        if cue in text.folded:
+            yield from at_each(cue, text, partial(_in_place, place))
+    for call in pattern(_LOGIN_CALL).finditer(text.plain):
+        yield from _argument_at(text.plain, call.end())
     position = 0
     while flag := pattern(_FLAG).search(text.plain, position):
         spans = _secrets_after(text.plain, flag.start(), flag.end())
         yield from spans
         position = spans[-1][1] if spans else flag.end()
+
+
+def _in_place(place: str, text: Text, position: int) -> list[Span]:
+    found = pattern(place).match(text.plain, position)
+    return _argument_at(text.plain, found.end()) if found else []
+
+
+def _argument_at(text: str, position: int) -> list[Span]:
+    value = Value(text, position, _ARGUMENT)
+    return [] if len(value.text) < 4 or value.text.startswith("-") or is_placeholder(value.text) else value.spans()
 
 
 def _secrets_after(text: str, start: int, end: int) -> list[Span]:

@@ -18,7 +18,7 @@ _PRIVATE_KEY = rf"""
 """
 _PUTTY_KEY = rf"Private-Lines: [ ] \d{{1,3}} (?P<secret> (?: {LINE_BREAK} [A-Za-z0-9+/=]{{4,}}+ (?! [-:] ) )++ )"
 _SCHEME = rf"""(?i)
-    {QUOTE}? (?: bearer | basic | token | bot | negotiate | ntlm | ssws | splunk | [\w-]{{0,12}}key ) [ ]
+    {QUOTE}? (?: bearer | basic | oauth | token | bot | negotiate | ntlm | ssws | splunk | [\w-]{{0,12}}key ) [ ]
 """
 _SQL = r"(?i) identified [ ] (?: with [ ] \w{1,40} [ ] )? (?: by | as ) [ ] (?: password [ ] )?"
 _COOKIE_HEADER = rf"(?i) cookie {QUOTE}? \]? (?: [ ]? (?: : | = | => ) [ ]{{0,8}} | , [ ]? (?={QUOTE}) ) \[? {QUOTE}?"
@@ -27,7 +27,8 @@ _COOKIE_ATTRIBUTES = frozenset({"path", "domain", "expires", "max-age", "samesit
 _COOKIE_JAR = r"\t (?: TRUE | FALSE ) \t \d{1,12} \t \S{1,100} \t (?P<secret> \S{8,}+ )"
 # host:port:database:user:password. A line of grep's has a number there too, so only likely ports count.
 _PGPASS = r"""
-    : (?: [1-6]?[56]4[3-9]\d | 6543 | 2506[01] | 26257 | \* ) : [\w*-]{1,63} : (?: [A-Za-z_][\w.@-]{0,62} | \* (?! :\w+: ) ) :
+    : (?: [1-6]?[56]4[3-9]\d | 6543 | 2506[01] | 26257 | \* ) : [\w*-]{1,63}
+    : (?: [A-Za-z_][\w.@-]{0,62} | \* (?! :\w+: ) ) :
     (?P<secret> [^\s"'`]{3,200}+ ) (?= \n | $ | \\?["'] )
 """
 _KUBERNETES_DATA = rf"(?: \n | ^ ) {MARGIN} [ ]{{0,8}} (?: data | stringData ) : (?=\n)"
@@ -43,7 +44,7 @@ def find(text: Text) -> Iterator[Span]:
             yield from at_each(cue, text, secrets_at)
     if ":" in text.folded:
         yield from _pgpass(text)
-    if "\t" in text.folded and ("\ttrue\t" in text.folded or "\tfalse\t" in text.folded):
+    if "\t" in text.folded:
         yield from (found.span("secret") for found in pattern(_COOKIE_JAR).finditer(text.plain))
 
 

@@ -5,21 +5,25 @@ from typing import NamedTuple
 
 from wrapclaude.text.redact import formats, values
 from wrapclaude.text.redact.names import CUES, Kind, kind_of
-from wrapclaude.text.redact.scanning import LINE_BREAK, MARGIN, QUOTE, Span, Text, at_each, pattern
+from wrapclaude.text.redact.scanning import LINE_BREAK, MARGIN, QUOTE, Span, Text, pattern
 from wrapclaude.text.redact.values import Value
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_-"
-_REST_OF_NAME = r"[a-z0-9_-]{0,40}+ (?= [\s=:\"'`\\>\](<,?] )"
+_REST_OF_NAME = r"[a-z0-9_-]{0,40}+ (?= [\s=:\"'`\\>\[\](<,?*%] )"
+_NAME_ENDINGS = [f"{cue} {_REST_OF_NAME}" for cue in CUES]
+# `key` and `auth` are everywhere, and only a value of some length needs a closer look.
+_LONG_WORD_NEARBY = r"[\s\S]{1,60}? (?: [\w+/=.~:|-]{12} | \w:\w )"
 
 # What can stand between a name and its value.
 _SIGN = rf"""
-    {QUOTE}? \]? (?: \*\* )?
+    {QUOTE}? (?: \] | \[\d{{0,4}}\] | \*\* )?
     (?: [ ]? : [ ]? [&A-Za-z][\w\[\]|<>.' ]{{1,30}}? (?= [ ]=[ ] ) | [ ] string (?= [ ]=[ ] ) )?     # a type
     (?P<sign> [ \t]{{0,40}} (?: => | := | \?= | ={{2,3}} (?=[ ]) | = | :(?!:) ) (?: \*\*[ ] )? [ \t]{{0,40}} )
 """
 _ON_THE_NEXT_LINE = rf"(?: [|>][+-]? | \( | \\ )? {LINE_BREAK}"
 _THEN_A_VALUE_FIELD = rf"""(?i:
     {QUOTE}? (?: </\w{{1,20}}> )? [ ,;]{{0,8}} {LINE_BREAK}?
+    (?: {QUOTE}? type {QUOTE}? [=:] [ ]? {QUOTE}? \w{{1,20}} {QUOTE}? [ ,]{{0,8}} {LINE_BREAK}? )?
     (?: (?: --type [ ] \w{{1,20}} [ ] )? -- (?: value | body | secret-string ) [ =] | -b [ ]
       | {QUOTE}? (?: parameter | default )? _? value {QUOTE}? [ ]{{0,8}} (?: => | [=:] ) [ ]{{0,8}}
       | (?P<element> < (?: value | string ) > ) )
@@ -37,6 +41,7 @@ _AFTER_A_FLAG = rf"""
 
 # What can stand before a name.
 _LINE_START = rf"{MARGIN} (?P<indent> [ \t]* ) (?: -[ ] | \#[ ]? )? [\w.]* $"
+_LABEL = r"""(?i) (?: ["'>] | (?: name | key | id ) [:= ] [ ]? | set [ ] ) [\w./:-]* $"""
 _SETTER = r"""(?:
     \b (?: set | setx | setenv | ENV | ARG | SetEnv | config | \#?define | requirepass ) (?: [ ] -{1,2}[\w-]+ )*
 ) [ ]+ ["']? \S* $"""
@@ -51,6 +56,10 @@ _BEFORE_DATA = r"(?: /: | --from-literal= | [ ]-D[\w.]{1,100} ) $"
 _PLAINLY_CODE = r"""
       [A-Z]+ (?: _[A-Z]+ )+ \W? $ | [a-z]+ \. [A-Z_]+ $
     | \w+ [._] [\w.]+ [(\[] | \w+ (?: [(\[] | \(\) ) $ | \(\)=> | \w+ \. \w+ [;}=] .
+"""
+_VALUE_FIELD_BEFORE = rf"""(?i)
+    \b value {QUOTE}? [=:] [ ]? {QUOTE} ( [^"'\\]+ ) {QUOTE} ,? [ ]?
+    {QUOTE}? (?: name | key ) {QUOTE}? [=:] [ ]? {QUOTE} $
 """
 _IN_A_QUERY = r"""[^\s&\#"'`\\<>)]"""
 _EARLIER_SETTING = r"""(?i)
@@ -69,24 +78,25 @@ class _Name(NamedTuple):
 
 
 def find(text: Text) -> Iterator[Span]:
-    for cue in CUES:
-        if cue in text.folded:
-            yield from at_each(cue, text, _secrets_at)
+    for cue in _NAME_ENDINGS:
+        search, position = pattern(cue).search, 0
+        while found := search(text.folded, position):
+            spans = _secrets_at(text, *found.span())
+            yield from spans
+            position = max(found.end(), spans[-1][1]) if spans else found.end()
 
 
-def _secrets_at(text: Text, position: int) -> list[Span]:
-    rest = pattern(_REST_OF_NAME).match(text.folded, position)
-    if not rest:
-        return []
+def _secrets_at(text: Text, position: int, end: int) -> list[Span]:
+    """For the name that has a cue at this position, and this end."""
     lead = text.folded[max(0, position - 60) : position]
-    start, end = position - len(lead) + len(lead.rstrip(_NAME_CHARACTERS)), rest.end()
+    start = position - len(lead) + len(lead.rstrip(_NAME_CHARACTERS))
     if text.folded.startswith("\n-", max(0, start - 1)) and not text.folded.startswith("--", start):
         start += 1  # the mark of a diff
     kind = kind_of(word := text.plain[start:end])
-    if kind is None:
+    if kind is None or (kind is Kind.VAGUE and not pattern(_LONG_WORD_NEARBY).match(text.plain, end)):
         return []
     name = _Name(word, kind, start, end, text.line_before(start))
-    for syntax in (_assigned, _flag, _paired, _element, _argument, _after_a_space):
+    for syntax in (_assigned, _flag, _paired, _paired_in_reverse, _element, _argument, _after_a_space):
         if spans := syntax(text.plain, name):
             return spans
     return []
@@ -94,6 +104,8 @@ def _secrets_at(text: Text, position: int) -> list[Span]:
 
 def _assigned(text: str, name: _Name) -> list[Span]:
     """`API_TOKEN=...`, `"password": "..."`, `'secret' => '...'`."""
+    if text.startswith(("%3D", "%3d"), name.end):  # a query inside a query
+        return _if_secret(name, Value(text, name.end + 3, rf"(?: (?!%26) {_IN_A_QUERY} )"))
     found = pattern(_SIGN).match(text, name.end)
     if not found:
         return []
@@ -208,10 +220,20 @@ def _is_about_the_flag(value: Value) -> bool:
 def _paired(text: str, name: _Name) -> list[Span]:
     """`name: DB_PASSWORD` and then `value: ...`, or `<add key="ApiKey" value="..."/>`."""
     found = pattern(_THEN_A_VALUE_FIELD).match(text, name.end)
-    if not found:
+    if not found or not pattern(_LABEL).search(name.before[-80:]):
         return []
     value = Value(text, found.end(), r"[^<\n]") if found["element"] else Value(text, found.end())
-    return _if_secret(name, value) if value.is_quoted or not pattern(_PLAINLY_CODE).match(value.text) else []
+    could_be_code = " = " in found[0] or pattern(_PLAINLY_CODE).match(value.text) or name.before.endswith('"')
+    is_code = not value.is_quoted and could_be_code and values.is_code(value.text)
+    return [] if is_code else _if_secret(name, value)
+
+
+def _paired_in_reverse(text: str, name: _Name) -> list[Span]:
+    """`{"value": "...", "name": "API_KEY"}`."""
+    if not pattern(rf"{QUOTE} [ ]? [}}/>]").match(text, name.end):
+        return []
+    found = pattern(_VALUE_FIELD_BEFORE).search(text, name.start - len(name.before), name.start)
+    return [found.span(1)] if found and values.is_named_secret(name.text, found[1]) else []
 
 
 def _element(text: str, name: _Name) -> list[Span]:
@@ -270,7 +292,7 @@ def _is_set_by_a_space(text: str, name: _Name, value: Value) -> bool:
 
 
 def _is_in_sql(text: str, name: _Name, value: Value) -> bool:
-    is_statement = name.text.isupper() or pattern(r"(?i) \b (?: create | alter ) [ ]").search(name.before)
+    is_statement = name.text.isupper() or pattern(r"(?i) \b (?: create | alter | mysqladmin ) [ ]").search(name.before)
     return value.is_quoted and text[value.start - 1] == "'" and bool(is_statement)
 
 

@@ -16,8 +16,14 @@ class Kind(Enum):
     VAGUE = "a secret only if it looks random"
 
 
-# Every name below holds one of these.
-CUES = ("pass", "pw", "secret", "token", "key", "credential", "auth", "_pat")
+# Every name below holds one of these, in lower case. Those that share letters share a search, since each takes time.
+CUES = (
+    r"p (?: ass | w | sk | at\b )",  # password, pwd, a pre-shared key, a personal access token
+    r"ke [yn]",  # key, token
+    r"cre [td]",  # secret, credential
+    r"auth",
+    r"_salt",
+)
 
 # These are also a folder, a statement and a test's result, so in code they are judged as strictly as a token is.
 SHORT_FOR_PASSWORD = ("pwd", "pw", "pass")
@@ -41,18 +47,18 @@ _NO_SECRET = r"""
 _KINDS = {
     Kind.PASSWORD: r"""
         (?: passw (?:or)? d | pass_?phrase | passcode | _pass | (?:db|ssh|store|key|require|smtp|admin|user)pass
-          | _pwd? | (?:db|root|admin|bind|user)pwd? | masterauth | secret (?:_?key)? ) $
+          | _pwd? | (?:db|root|admin|bind|user)pwd? | masterauth | (?:^|_) psk | secret (?:_?key)? ) $
     """,
     Kind.KEY: r"""
         (?: (?: api | access | private | priv | auth | encryption | master | license | account | admin | client | app
               | signing | shared | subscription | consumer | service | role | deploy | webhook | hmac | functions )
             _?key
           | (?: api | access | auth | refresh | bearer | bot | session | security | private | id ) _?token
-          | api_?keys | passwords
+          | api_?keys | passwords | _salt
         ) $
     """,
     Kind.TOKEN: r"(?: token | credentials? | authorization ) $",
-    Kind.VAGUE: r"(?: _key | (?:^|_) auth | (?: github | gh | gitlab | azure | devops | ado | docker ) _pat ) $",
+    Kind.VAGUE: r"(?: (?:^|_) (?: key | auth ) | (?: github | gh | gitlab | azure | devops | ado | docker ) _pat ) $",
 }
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
 
@@ -64,7 +70,7 @@ def kind_of(name: str) -> Kind | None:
 @lru_cache(maxsize=4096)
 def _kind_of(name: str) -> Kind | None:
     lowered = name.lower()
-    if not any(cue in lowered for cue in CUES):
+    if not pattern(" | ".join(CUES)).search(lowered):
         return None
     if lowered.lstrip("-") in SHORT_FOR_PASSWORD:
         return Kind.TOKEN

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from wrapclaude.text.redact import providers
 from wrapclaude.text.redact.scanning import Span, Text, pattern
-from wrapclaude.text.redact.values import is_words
+from wrapclaude.text.redact.values import JUDGED, is_words
 
 SHORTEST = 20
 _HEAD = 3  # a token is looked up by so many of its first characters
@@ -61,7 +61,7 @@ def _token_end(text: str, start: int) -> int | None:
         return None
     for prefix, shape in _shapes()[text[start : start + _HEAD]]:
         if text.startswith(prefix, start) and (found := pattern(shape).match(text, start, start + 1200)):
-            if is_words(found[0][len(prefix) : 200]) or pattern(_IN_A_HASH).search(text[max(0, start - 99) : start]):
+            if is_words(found[0][len(prefix) : JUDGED]) or pattern(_IN_A_HASH).search(text[max(0, start - 99) : start]):
                 continue  # a name such as `hf_hub_download_with_progress_bar`, or a chance run inside a hash
             whole = pattern(shape).match(text, start) or found
             return start + len(whole[0].rstrip("."))

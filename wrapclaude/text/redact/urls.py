@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from wrapclaude.text.redact.scanning import Span, Text, at_each, pattern
-from wrapclaude.text.redact.values import is_placeholder, is_random
+from wrapclaude.text.redact.values import JUDGED, is_placeholder, is_random
 
 _AUTHORITY = r"""
     :\\?/\\?/ [^\s/:"'<>\\\[]{0,100}+ : (?! \d{1,5} [/?,"'\#)\]] )     # a user, and not a host with its port
@@ -11,7 +11,7 @@ _AUTHORITY = r"""
     @ [\w\[.${<-]
 """
 _TOKEN_AS_USER = r":\\?/\\?/ (?P<user> [\w.~%+=-]{16,300}+ ) (?: :[\w-]{0,40} )? @"  # as in a Sentry DSN
-# Whoever has one of these URLs can post to it. Each is followed by the secret.
+# Whoever has one of these URLs can use it. Each is followed by the secret.
 _WEBHOOK = r"""
     :\\?/\\?/
     (?: hooks\.slack\.com \\?/ (?: services | workflows | triggers )
@@ -21,6 +21,7 @@ _WEBHOOK = r"""
       | maker\.ifttt\.com /trigger/ [\w/-]{1,60} /key
       | open\. (?: feishu\.cn | larksuite\.com ) /open-apis/bot/v2/hook
       | hook\. [\w.]{0,10} make\.com | hc-ping\.com | api\.netlify\.com /build_hooks
+      | [\w-]{1,40} \.infura\.io /v3 | [\w-]{1,40} \.g\.alchemy\.com /v2
       | api\.vercel\.com /v1/integrations/deploy
     ) \\?/ (?P<secret> (?: [\w@/-] | \\/ ){12,}+ )
 """
@@ -45,7 +46,7 @@ def find(text: Text) -> Iterator[Span]:
 
 def _in_queries(text: str) -> Iterator[Span]:
     for found in pattern(_LONG_VALUE).finditer(text):
-        if pattern(_PARAMETER).search(text, max(0, found.start() - 20), found.start()) and is_random(found[1][:200]):
+        if pattern(_PARAMETER).search(text, max(0, found.start() - 20), found.start()) and is_random(found[1][:JUDGED]):
             yield found.span(1)
 
 
@@ -55,7 +56,7 @@ def _in_url(text: Text, position: int) -> list[Span]:
         spans.append(found.span("user"))
     if (found := pattern(_AUTHORITY).match(text.plain, position)) and not is_placeholder(found["password"]):
         spans += [] if found["password"] == "x-oauth-basic" else [found.span("password")]
-    if (found := pattern(_WEBHOOK).match(text.plain, position)) and not is_placeholder(found["secret"][:200]):
+    if (found := pattern(_WEBHOOK).match(text.plain, position)) and not is_placeholder(found["secret"][:JUDGED]):
         spans.append(found.span("secret"))
     return spans
 

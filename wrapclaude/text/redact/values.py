@@ -9,8 +9,10 @@ _PLACEHOLDER = r"""(?i)
     # A shell's variable or command.
       \$ (?: [{(] | \\* $ | (?: env: )? [a-z_][\w.]* (?: $ | [-:/\[("'] ) | \d $ )
     # A template or a format.
-    | .* (?: [$\#]\{ [ ]? [a-z_]{2} | \$\( [a-z]{2,}[ )] | \{\{ [ .$] | \{ [a-z_][a-z_.]+ (?: ![rs] )? \} (?![a-z0-9]) )
-    | % (?: \w+% | \(\w+\) | [sdvqr] (?: $ | [\s\\] ) ) | \{ \d? \} \W* $ | \{\{ \w+ \}\} | \{% | <% | <\?
+    | .* (?: [$\#]\{ [ ]? [a-z_]{2} [\w.]* [\s}:(\[] | \$\( [a-z]{2,}[ )] | \{\{ [ .$]
+           | \{ [a-z_][a-z_.]+ (?: ![rs] )? \} (?![a-z0-9]) )
+    | % (?: \w+% | \(\w+\) | [sdvqr] (?: $ | [\s\\] | \W% ) ) | \{ \d? \} \W* $ | \{\{ \w+ \}\}
+    | [{<]% [ =-] | <\? (?: php | = )
     # A pattern.
     | \(\?[:P] | .* \[ (?: \^\\ | [^\]]{0,40} (?: a-[fz] | 0-9 ) )
     # A gap for the reader to fill.
@@ -45,6 +47,7 @@ _CALL_OR_INDEX = r"""
     (?! .* [)\]}>] [A-Za-z0-9] )       # in code, no word follows a closing bracket directly
     (?! [^"']* [@\#^~] )
 """
+_NO_FUNCTIONS_NAME = r"[A-Z][a-z]? \d+ [A-Za-z(\[{] [^.]* $ | [a-z]\d[A-Z] \w? \W"  # as `Xk9(` is not
 _VARIABLE = r"""
     (?! .* [)\]}] [A-Za-z0-9] )
     [&*!(\[{@:]* (?: [A-Za-z_$][\w$]*+ (?: (?: [?!]?\. | :: | -> ) [A-Za-z_\#$][\w$]{0,40}+ )++    # a.b.c
@@ -78,7 +81,8 @@ _BARE = r"""(?:
 _OPENING_QUOTE = r"""(?: [bruNE@$]{0,2} ) ( \\{0,7} ) ( \"\"\" | ["'`] )"""
 # A quote before any of these ends a string and opens none, as in `"password: " + name`.
 _AFTER_A_STRING = r"""
-    \s | [,;)\]}]++ (?: \s | $ | [a-z]+ [ ] ) | [+.,] [A-Za-z_$][A-Za-z_.]* (?: [+.,(] $ | \(\) | \) [;,\s] | \)? $ )
+    \s | [,;)\]}]++ (?: \s | $ | [a-z]+ [ ] | [a-z]{3,} \. [a-z] )
+    | [+.,] [A-Za-z_$][A-Za-z_.]* (?: [+.,(] $ | \(\) | \) [;,\s] | \)? $ )
 """
 _CLOSERS = {")": "(", "]": "[", "}": "{", ">": "<"}
 
@@ -128,7 +132,7 @@ def is_named_secret(name: str, value: str) -> bool:
     if kind is Kind.PASSWORD or name.lower().lstrip("-") in SHORT_FOR_PASSWORD:
         return name != "PASS" or not value.isdigit()  # a count of tests
     if kind is Kind.VAGUE:
-        return _is_key(value, 16 if name.isupper() else 20) or (name.lower().endswith("auth") and _is_login(value))
+        return _is_key(name, value) or (name.lower().endswith("auth") and _is_login(value))
     is_a_count_or_an_id = kind is Kind.TOKEN and pattern(r"(?: \d{1,15} | 0x\w{1,8} ) $").match(value)
     return len(value) >= 8 and not is_a_count_or_an_id
 
@@ -159,7 +163,7 @@ def is_code(value: str) -> bool:
     if pattern(_VARIABLE).match(value):
         return not any(len(part) >= 20 and is_random(part) for part in pattern(r"\w+").findall(value))
     call = pattern(_CALL_OR_INDEX).match(value)
-    return bool(call and not pattern(r"[A-Z][a-z]? \d+ [A-Za-z(\[{] [^.]* $ | [a-z]\d[A-Z] \w? \W").match(call[0]))
+    return bool(call and (value.endswith("()") or not pattern(_NO_FUNCTIONS_NAME).match(call[0])))
 
 
 def is_common_word(value: str) -> bool:
@@ -181,7 +185,10 @@ def is_mixed(value: str) -> bool:
     return len(value) >= 6 and bool(pattern(r"(?= .* [\d!@\#$%^&*+~] ) (?= .* [A-Za-z] ) \S+ $").match(value))
 
 
-def _is_key(value: str, shortest: int) -> bool:
+def _is_key(name: str, value: str) -> bool:
+    if name.lower() == "key":  # of a map as often as not, so a hash, an id or a path does not count
+        return bool(pattern(r"(?=.*[a-z]) (?=.*[A-Z]) [A-Za-z0-9+]{24,} =* $").match(value)) and is_random(value)
+    shortest = 16 if name.isupper() else 20
     return len(value) >= shortest and bool(pattern(r"[\w+/=.~:|-]+ $").match(value)) and is_random(value)
 
 
