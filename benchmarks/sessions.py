@@ -1,4 +1,4 @@
-"""The rows that need a running claude. Bare claude and both links take turns, and the median is given."""
+"""The rows that need a running claude. Bare claude and each link take turns, and the median is given."""
 
 import time
 from contextlib import contextmanager
@@ -12,12 +12,12 @@ from world import NEW, World, bash, bulk
 from wrapclaude.demo.api import text, tool
 from wrapclaude.demo.sandbox import filler
 
-LINKS = ("mod", "hooks")
+LINKS = ("mod", "guarded", "hooks")
 
 
 @contextmanager
 def world_for(kind):
-    world = World(NEW, "hooks" if kind == "hooks" else "auto")
+    world = World(NEW, kind if kind in ("hooks", "guarded") else "auto")
     if kind == "bare":
         world.command, world.arguments = [NEW], world.arguments[:-2]
     try:
@@ -87,7 +87,7 @@ def launch(_long):
             screen.child.terminate(force=False) or screen.close()
         return median(times[1:])
 
-    yield from compared("Launch to first prompt", side_by_side(measure, 3), "1.5x")
+    yield from compared("Launch to first prompt", side_by_side(measure, 3), "1.3x")
 
 
 def step(long):
@@ -173,14 +173,14 @@ def handoff(_long):
             return median(after.at - before.at for before, after in world.sheds())
 
         times = side_by_side(measure, 3)
-        for link, target in zip(LINKS, ("0.5 s", "1.5 s"), strict=True):
+        for link in LINKS:
             beside = f"compaction by an instant model {times['bare']:.2f} s"
             yield (
                 f"Handoff, {name} window, {link}",
                 beside,
                 f"{times[link]:.2f} s",
                 f"{times[link] / times['bare']:.1f}x",
-                target,
+                "0.5 s",
             )
 
 

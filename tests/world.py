@@ -17,6 +17,7 @@ NEW = bundled_claude()
 OLD = Path(__file__).parents[1] / ".tools/node_modules/@anthropic-ai/claude-code/cli.js"  # .ci/run installs it
 _SERVER = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py"))]}
 WITH_MCP = ("--mcp-config", json.dumps({"mcpServers": {"s": _SERVER}}))
+MANAGED = ["--managed-settings", '{"permissions": {"deny": ["WebFetch"]}}']  # any policy brings the guard
 PAST_RED = 162_000  # red is at 158,650, and Claude Code compacts at 167,000
 FREED = 80_000  # the baseline, a briefing, and room for what was unread
 
@@ -41,7 +42,9 @@ class World(Sandbox):
         self.command = [WRAPCLAUDE]
         self.screens = []
         self.allowed = "Bash,Read,Edit,Write,Agent,Skill"
-        self.configure(f"link: {link}")
+        self.configure(f"link: {'auto' if link == 'guarded' else link}")
+        if link == "guarded":
+            self.arguments += MANAGED
         (user_policy := self.home / ".config/wrapclaude/config.yaml").parent.mkdir(parents=True)
         user_policy.write_text("handoff: {strategy: restart}")  # a test's own policy wins over this
         self.git("init", "-qb", "trunk")

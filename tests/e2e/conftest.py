@@ -3,7 +3,7 @@ import os
 import pytest
 from world import NEW, OLD, World
 
-SETUPS = {"mod": (NEW, "auto"), "hooks": (NEW, "hooks"), "old": (OLD, "auto")}
+SETUPS = {"mod": (NEW, "auto"), "hooks": (NEW, "hooks"), "old": (OLD, "auto"), "guarded": (NEW, "guarded")}
 
 
 def _world(setup):
@@ -20,6 +20,12 @@ def _world(setup):
 
 
 @pytest.fixture
+def world(request):
+    """For a test that names its own setups."""
+    yield from _world(request.param)
+
+
+@pytest.fixture
 def mod():
     """Claude Code 2.1.358, through the mod."""
     yield from _world("mod")
@@ -29,6 +35,17 @@ def mod():
 def hooks():
     """Claude Code 2.1.358, through hooks."""
     yield from _world("hooks")
+
+
+@pytest.fixture
+def guarded():
+    """Claude Code 2.1.358 with managed settings, through the mod and hooks together."""
+    yield from _world("guarded")
+
+
+@pytest.fixture(params=["mod", "hooks", "guarded"])
+def any_link(request):
+    yield from _world(request.param)
 
 
 @pytest.fixture(params=["mod", "hooks"])
@@ -41,7 +58,7 @@ def without_mods(request):
     yield from _world(request.param)
 
 
-@pytest.fixture(params=list(SETUPS))
+@pytest.fixture(params=["mod", "hooks", "old"])
 def every(request):
     """Both links on 2.1.358, and 2.1.63."""
     yield from _world(request.param)

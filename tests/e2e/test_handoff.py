@@ -32,7 +32,7 @@ def test_a_task_three_windows_long_finishes_unattended(every):
             "Branch: `trunk`",
         ):
             assert fact in after.seen
-    first, second = (path.read_text() for path in every.saved("session-*"))
+    first, second, *_ = (path.read_text() for path in every.saved("session-*"))
     assert first.count("Never touch production.") == 1
     assert every.saved("session-*")[0].name in second
     assert ".claude" not in every.git("status", "--porcelain")

@@ -136,13 +136,17 @@ def test_sixteen_sessions_hand_off_in_one_folder_beside_an_upgrade(mod):
         [job] = set(re.findall(r"JOB-(\d+)-", request.seen))
         upgraded.wait(300)
         steps[job] += 1
-        return [*bulk(PAST_RED - request.tokens), bash("sleep 0.5")] if steps[job] == 1 else [text("Done.")]
+        # With so many at once, the transcript that the hooks link reads can trail by seconds.
+        once_written = bash(
+            "until grep -q ON-DISK ~/.claude/projects/*/$CLAUDE_CODE_SESSION_ID.jsonl; do sleep 0.2; done"
+        )
+        return [*bulk(PAST_RED - request.tokens), once_written] if steps[job] == 1 else [text("Done.")]
 
     def status():
         return json.loads(mod.ctx("status", "--json").stdout)
 
     def until(holds):
-        deadline = time.monotonic() + 300
+        deadline = time.monotonic() + 200
         while not holds():
             assert time.monotonic() < deadline
             for screen in mod.screens * 20:

@@ -30,7 +30,7 @@ HOOKS = {"PreCompact": "", "PostCompact": "", "SessionStart": "compact", "Sessio
 
 @pytest.fixture(params=HEAD[1:])
 def world(request):
-    world = World(NEW, "hooks" if "hooks" in request.param else "auto")
+    world = World(NEW, next((link for link in ("hooks", "guarded") if link in request.param), "auto"))
     world.column = request.param
     world.configure("handoff: {strategy: compact}")
     if world.column == HEAD[1]:

@@ -10,7 +10,7 @@ from wrapclaude.app.effects import Effects
 from wrapclaude.app.loop import Loop
 from wrapclaude.app.server import Server
 from wrapclaude.app.workers import Threads
-from wrapclaude.claude import sessions
+from wrapclaude.claude import managed, sessions
 from wrapclaude.claude.link import Request
 from wrapclaude.claude.links import Links
 from wrapclaude.claude.setup import NO_HISTORY, Choice, Setup
@@ -53,6 +53,8 @@ class Supervision:
             self._loop.send(Notify("policy", notice))
         if not self._setup.settings.keeps_transcripts():
             self._loop.send(StorageForbidden(NO_HISTORY, has_transcript=False))
+        elif why := managed.why_not_stored(managed.last_data_rules()):
+            self._loop.send(StorageForbidden(why, has_transcript=True))
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         server = Server(self._setup.secret, self.answer)
         for listener in self._setup.sockets:
@@ -74,6 +76,7 @@ class Supervision:
             self._workers.last("journal", lambda: self._journal.log("exited", status=status), seconds=0.5)
         self._journal.close()
         if not self.was_heard and interactive and self._had_a_conversation():
+            self._journal.log("unheard")
             say("Claude Code ran neither our mod nor our hooks, so nothing was protected. Try `wrapclaude ctx doctor`.")
 
     def _salvage(self) -> None:

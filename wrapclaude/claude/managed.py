@@ -18,6 +18,7 @@ from wrapclaude.system import files
 _FOLDERS = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
 FOLDER = Path(_FOLDERS.get(sys.platform, "/etc/claude-code"))
 PROFILES = Path("/Library/Managed Preferences")
+_DATA_RULES = {"zdr": "zero data retention", "hipaa": "HIPAA rules"}
 _COMPANY_LOGIN = re.compile(rb'"organizationType":\s*"claude_(?:team|enterprise)"')
 
 
@@ -56,6 +57,17 @@ def _registry(hive: str) -> dict[str, Any] | None:
         with suppress(OSError), winreg.OpenKey(getattr(winreg, hive), r"SOFTWARE\Policies\ClaudeCode") as key:
             return parse(str(winreg.QueryValueEx(key, "Settings")[0]))
     return None
+
+
+def last_data_rules() -> list[str]:
+    """From Claude Code's copy of the account's limits. A mod is told the rules in force, and hooks are not."""
+    named = (load(claude_folder() / "policy-limits.json") or {}).get("compliance_taints")
+    return [rule for rule in _DATA_RULES if isinstance(named, list) and rule in named]
+
+
+def why_not_stored(data_rules: list[str]) -> str:
+    """A rule that is new to us is taken to be as strict as those that we know."""
+    return f"This account is under {_DATA_RULES.get(data_rules[0], 'a data rule')}" if data_rules else ""
 
 
 def expects_guard(managed: dict[str, Any]) -> bool:

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-_NUMBER = r"(\d[\d,]{3,10})"
+_NUMBER = r"(\d[\d,]{3,10}+)"
 _TOO_MANY_TOKENS = re.compile(
     "|".join(
         (
@@ -26,7 +26,7 @@ _WINDOW = re.compile(
     "|".join(
         (
             rf"\d(?: tokens)? > {_NUMBER}",
-            rf"(?:limit|length|window|size|allowed)(?: is| of|:)? \(?(?:only )?{_NUMBER}(?! tokens? (?:exceeds|is ))",
+            rf"(?:limit|length|window|size|allowed)(?: is| of|:)? \(?(?:only )?{_NUMBER}(?! \+| tokens? (?:exceeds|is ))",
             rf"should be \[1, {_NUMBER}\]",
         )
     )

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -16,10 +17,16 @@ from wrapclaude.core.scale import Scale
 from wrapclaude.demo.sandbox import Sandbox
 from wrapclaude.demo.scenario import Scenario
 from wrapclaude.model.policy import Policy
+from wrapclaude.store import journal
 from wrapclaude.system.errors import UserError
 from wrapclaude.text.shorten import one_line
 
 Finding = tuple[Literal["ok", "note", "FAIL"], str]
+_WHAT_EACH_DOES = {
+    "mod": "Everything worked through the mod.",
+    "guarded": "Your organisation keeps compaction from mods, so Claude Code compacts and our briefing is added.",
+    "hooks": "There was no mod, so Claude Code compacts and our briefing is added, and a new session needs a relaunch.",
+}
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +63,7 @@ def _findings(options: argparse.Namespace) -> Iterator[Finding]:
         yield "FAIL", f"{claude.path} did not answer --version. Reinstall it, or set WRAPCLAUDE_CLAUDE to another."
     if not policy:
         return
+    yield from _last_launch()
     choice = setup.choose(policy, Arguments([]), settings, claude, version)
     if choice.link == "none":
         yield "FAIL", f"No link, so no protection: {choice.why}. Change that, or ask whoever manages the setting."
@@ -65,6 +73,31 @@ def _findings(options: argparse.Namespace) -> Iterator[Finding]:
     yield from _obstacles(policy, settings)
     if not options.quick:
         yield from _trial(claude, policy, choice)
+
+
+def _last_launch() -> Iterator[Finding]:
+    """The trial below runs in a scratch HOME, so only this shows what the user's own login allows."""
+    logged = journal.last_launch()
+    if not logged:
+        yield "note", "You have not run a session yet. Run one, and this will also say what your own login allows."
+        return
+    launch = f"Your last launch ({time.strftime('%Y-%m-%d %H:%M', time.localtime(logged['launched']['time']))})"
+    if logged["launched"]["link"] == "none":
+        yield "note", f"{launch} had no protection, since {logged['launched']['why']}."
+    elif "session" not in logged:
+        yield (
+            "note",
+            f"{launch} had no protection: Claude Code ran neither our mod nor our hooks. A policy may forbid them.",
+        )
+    else:
+        link = logged.get("link", logged["session"])["link"]
+        yield "ok" if link == "mod" else "note", f"{launch} used the {link} link. {_WHAT_EACH_DOES.get(link, '')}"
+    if "session" in logged and not logged.get("link", {}).get("recall", True):
+        yield "note", "In that launch the model had no recall tool. Your MCP settings or a policy may forbid it."
+    if "not_stored" in logged:
+        yield "note", f"In that launch nothing was archived. {logged['not_stored']['why']}."
+    if "fault" in logged:
+        yield "note", f"That launch had a fault of ours: {logged['fault']['error']} at {logged['fault']['at']}."
 
 
 def _sizes(policy: Policy, claude: program.Program, settings: Settings, quirks: Quirks) -> Iterator[Finding]:
@@ -90,7 +123,7 @@ def _obstacles(policy: Policy, settings: Settings) -> Iterator[Finding]:
     if policy.strategy == "off":
         yield "note", "handoff.strategy is off, so there are warnings and archives but no handoff. Set it to compact."
     if is_on(settings.variable("DISABLE_COMPACT")):
-        yield "note", "DISABLE_COMPACT rules out compacting in place, and leaves no backstop. Unset it."
+        yield "note", "DISABLE_COMPACT rules out a handoff in place, so a full context starts a new session. Unset it."
     elif not settings.compacts_by_itself():
         yield "note", "Auto-compact is off, so there is no backstop if a handoff fails. Turn it on in /config."
     if settings.variable("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"):
@@ -119,7 +152,7 @@ def _trial(claude: program.Program, policy: Policy, choice: setup.Choice) -> Ite
     if outcome.failures:
         remedy = "Set `link: hooks` in your policy, or update" if outcome.link == "mod" else "Update"
         yield "FAIL", f"A trial handoff failed: {'; '.join(outcome.failures)}. {remedy} wrapclaude."
-    elif outcome.link != choice.link:
+    elif outcome.link not in (choice.link, "guarded"):
         yield (
             "FAIL",
             "Our mod did not load in this Claude Code, so the hooks link did the trial handoff. Update wrapclaude.",

@@ -95,7 +95,10 @@ def _sized(state: State, is_early: bool = False) -> Room:
 def _room(state: State) -> Room:
     job = state.handoff.state.job
     is_second_try = state.handoff.attempts > 0 and (not job or (job.is_automatic and not job.in_place))
-    return _LEAN if is_second_try else _sized(state, is_early=job is not None and job.reason in ("asked", "plan"))
+    # A context that is freed far from full may have met a limit that is not known yet.
+    is_unexplained = state.meter.falls_short and not state.meter.at_red
+    is_asked = job is not None and job.reason in ("asked", "plan")
+    return _LEAN if is_second_try else _sized(state, is_early=is_asked or is_unexplained)
 
 
 def _renderer(state: State, history: History, first_line: str, *extras: str, is_fork: bool = False) -> Renderer:

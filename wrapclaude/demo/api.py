@@ -35,7 +35,11 @@ def _tokens(value: Any) -> int:
 
 
 class Refusal(Exception):
-    """Raised by a script, to answer 400 with this message."""
+    """Raised by a script, to answer with an error."""
+
+    def __init__(self, message: str, status: int = 400, kind: str = "invalid_request_error") -> None:
+        super().__init__(message)
+        self.status, self.kind = status, kind
 
 
 def check_shape(messages: list[dict[str, Any]]) -> None:
@@ -102,6 +106,7 @@ class ScriptedApi(ThreadingHTTPServer):
         self.piece = 12  # characters in each streamed piece
         self.pause = 0.0  # seconds after each block, in which the tools of a reply start before its end
         self.binds_thinking = False  # as current models do
+        self.reported: Callable[[dict[str, Any]], dict[str, Any]] = dict  # what becomes of a reply's true usage
         self.requests: list[Request] = []
         self.malformed: list[str] = []
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -121,14 +126,14 @@ class ScriptedApi(ThreadingHTTPServer):
             content = [_signed(block, request) for block in self.model(request)]
         except Refusal as refusal:
             request.refused = True
-            error = {"type": "invalid_request_error", "message": str(refusal)}
-            return 400, "application/json", [json.dumps({"type": "error", "error": error})]
+            error = {"type": refusal.kind, "message": str(refusal)}
+            return refusal.status, "application/json", [json.dumps({"type": "error", "error": error})]
         message = {
             "id": f"msg_{uuid.uuid4().hex[:24]}", "type": "message", "role": "assistant",
             "model": request.body["model"],
             "content": content, "stop_reason": "tool_use" if any("input" in block for block in content) else "end_turn",
-            "usage": {"input_tokens": 1, "cache_read_input_tokens": request.tokens - 1,
-                      "output_tokens": _tokens(content)},
+            "usage": self.reported({"input_tokens": 1, "cache_creation_input_tokens": 0,
+                                    "cache_read_input_tokens": request.tokens - 1, "output_tokens": _tokens(content)}),
         }  # fmt: skip
         if not request.body.get("stream"):
             return 200, "application/json", [json.dumps(message)]
@@ -165,7 +170,7 @@ def _stream(message: dict[str, Any], piece: int) -> Iterator[str]:
     opening: dict[str, Any] = message | {
         "content": [],
         "stop_reason": None,
-        "usage": message["usage"] | {"output_tokens": 1},
+        "usage": message["usage"] | {"output_tokens": min(1, message["usage"]["output_tokens"])},
     }
     yield _event("message_start", message=opening)
     for index, block in enumerate(message["content"]):

@@ -7,6 +7,7 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import psutil
@@ -15,6 +16,7 @@ from wrapclaude.model.status import Status
 from wrapclaude.system import files
 
 FORMAT = 1  # of the log
+_LAUNCHES_SEARCHED = 20
 
 
 class Journal:
@@ -46,6 +48,19 @@ class Journal:
         self._is_closed = True
         with suppress(OSError):
             self._status.unlink()
+
+
+def last_launch() -> dict[str, dict[str, Any]]:
+    """The latest line of each kind in the latest log. A launch in which no session began is skipped."""
+    for path in sorted(files.state_folder("logs").glob("*.jsonl"), reverse=True)[:_LAUNCHES_SEARCHED]:
+        latest: dict[str, dict[str, Any]] = {}
+        with suppress(OSError, msgspec.DecodeError, LookupError, TypeError), path.open("rb") as file:
+            for line in map(msgspec.json.decode, file):
+                latest[line["event"]] = line
+        launched = latest.get("launched")
+        if launched and (launched.get("link") == "none" or latest.keys() & {"session", "unheard"}):
+            return latest
+    return {}
 
 
 def statuses() -> dict[Path, Status | None]:

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from wrapclaude import PLUGIN
-from wrapclaude.claude import limits, recall_tool, refusals
+from wrapclaude.claude import limits, managed, recall_tool, refusals
 from wrapclaude.claude.link import Host, Pause, ReadTranscript, Script
 from wrapclaude.claude.mod import messages, orders, reminders
 from wrapclaude.claude.mod import protocol as p
@@ -30,7 +30,6 @@ _STATES: dict[str, e.ActivityState] = {"busy": "working", "waiting": "waiting", 
 _SOURCES: dict[str, Literal["new", "resume", "clear", "compact"]] = {
     "resume": "resume", "fork": "resume", "clear": "clear", "compact": "compact",
 }  # fmt: skip
-_DATA_RULES = {"zdr": "zero data retention", "hipaa": "HIPAA rules"}
 _WEIGHED_DOORS = ("tool-result", "tool-message", "prompt", "delivery")
 _WEIGHED_ATTACHMENTS = ("queued_command", "teammate_mailbox", "file")
 
@@ -127,10 +126,8 @@ class ModLink:
         yield from self._obey_data_rules(message.data_rules, answer)
 
     def _obey_data_rules(self, rules: list[str], answer: p.Answer) -> Script[None]:
-        """A rule that is new to us is taken to be as strict as those that we know."""
-        if rules:
-            rule = _DATA_RULES.get(rules[0], "a data rule")
-            yield from self._emit(e.StorageForbidden(f"This account is under {rule}", has_transcript=True), answer)
+        if why := managed.why_not_stored(rules):
+            yield from self._emit(e.StorageForbidden(why, has_transcript=True), answer)
 
     def _on_unregistered(self, message: p.Unregistered, answer: p.Answer) -> Script[None]:
         self._has_recall = False

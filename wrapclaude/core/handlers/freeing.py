@@ -76,7 +76,8 @@ def git_read(state: State, event: e.GitRead) -> Outputs:
             outputs += state.handoff.seed_built(briefing.for_new_session(state))
         case "compaction":
             outputs.append(briefing.in_place(state))
-            outputs += state.handoff.compacted(with_our_summary=True, can=state.can)
+            # Where the summary is only added to Claude Code's, that has yet to be made, and may fail.
+            outputs += state.handoff.compacted(with_our_summary=state.can.compact, can=state.can)
         case "lost_seed":
             outputs.append(a.Brief(briefing.for_lost_seed(state)))
         case _:

@@ -21,7 +21,7 @@ def started(state: State, event: e.SessionStarted) -> Outputs:
     state.conversation.carried_tokens = 0
     if is_same and event.source == "compact":
         state.handoffs += 1
-        return [log]
+        return [log] if state.can.compact else [log, *state.handoff.compacted(with_our_summary=True, can=state.can)]
     seed = state.conversation.seed if state.handoff.is_restarting else None
     title = briefing.title_for(state) if seed else ""
     state.session, state.reading_past, state.turn_running = event, True, False
