@@ -124,8 +124,8 @@ def test_a_refusal_outranks_the_declared_window(every):
     screen = every.start()
     every.turn("Process every shard.", *every.steps(36))
     assert every.steps_run() == list(range(36))
-    # Claude Code hides the error from hooks, so there only a second refusal shows that the first was about tokens.
-    assert sum(request.refused for request in every.api.requests) == 1 + every.on_hooks
+    # 2.1.358 hides the error from hooks, so there only a second refusal shows that the first was about tokens.
+    assert sum(request.refused for request in every.api.requests) == 1 + (every.on_hooks and not every.is_old)
     assert not every.requests("compaction")
     screen.expect("% of (83k)" if not every.on_hooks else "% of (7[5-9]|8[0-3])k")
 
@@ -151,7 +151,7 @@ def test_an_oversized_paste(every):
     screen.expect("Pasted text")
     screen.pump(1)
     screen.send("\r")
-    every.wait(lambda: every.turns_ended == 2)
+    every.wait(lambda: every.turns_ended == 2, quiet=180)  # 2.1.63 does nothing else while it draws the paste
     assert_nothing_lost(every, 1)
     assert all(
         words in every.requests()[-1].seen
@@ -217,18 +217,18 @@ def test_when_claude_dies_the_conversation_is_saved_and_one_line_says_how_to_res
 
 
 @pytest.mark.parametrize("form", ["text", "json", "stream-json"])
-def test_print_mode_gives_one_result_as_claude_would(either, form):
-    either.script = either.steps(30)
+def test_print_mode_gives_one_result_as_claude_would(any_link, form):
+    any_link.script = any_link.steps(30)
     if form == "stream-json":
         message = json.dumps({"type": "user", "message": {"role": "user", "content": "Process every shard."}})
-        done = either.run("-p", "--verbose", "--input-format", form, "--output-format", form, stdin=message + "\n")
+        done = any_link.run("-p", "--verbose", "--input-format", form, "--output-format", form, stdin=message + "\n")
     else:
-        done = either.run("-p", "--output-format", form, stdin="Process every shard.")
+        done = any_link.run("-p", "--output-format", form, stdin="Process every shard.")
     lines = [] if form == "text" else [json.loads(line) for line in done.stdout.splitlines()]
     results = [line["result"] for line in lines if line["type"] == "result"] or [done.stdout.strip()]
     assert (done.returncode, results, done.stderr) == (0, ["Finished 1."], "")
-    assert not any("ui_" in str(line.get("subtype")) for line in lines)
-    assert either.steps_run() == list(range(30)) and "> Process every shard." in either.sheds()[0][1].seen
+    assert [line for line in lines if "ui_" in str(line.get("subtype"))] == []
+    assert any_link.steps_run() == list(range(30)) and "> Process every shard." in any_link.sheds()[0][1].seen
 
 
 def test_print_mode_with_compaction_off_a_burst_and_a_huge_stdin(mod):
@@ -257,7 +257,8 @@ def test_with_hooks_off_claude_starts_and_one_line_says_so(mod, way):
 
 @pytest.mark.parametrize("call", ["$.session.usage(", "$.session.load("])
 def test_a_call_that_the_mod_lacks_is_done_without(mod, call):
-    mod.run("-p", "Install the mod.")
+    mod.start()  # which installs the mod
+    mod.quit()
     [module] = mod.home.glob(".local/state/wrapclaude/mod/*/hooks/register.js")
     module.write_text(module.read_text().replace(call, "$.session.noSuchCall("))
     mod.start()

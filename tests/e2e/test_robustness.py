@@ -103,7 +103,7 @@ def test_a_kill_at_each_stage_of_a_handoff_can_be_resumed_from(either, victim, s
 
 def test_only_our_own_claude_is_answered(mod):
     screen = mod.start()
-    address = json.loads(mod.claude_process().environ()["WRAPCLAUDE_LINK"])
+    address = json.loads(Path(mod.claude_process().environ()["WRAPCLAUDE_LINK"]).read_text())
     for headers in ({}, {"x-wrapclaude": "guess"}, address["headers"]):
         connection = http.client.HTTPConnection(address["url"].split("/")[2], timeout=10)
         connection.request(
@@ -148,7 +148,7 @@ def test_sixteen_sessions_hand_off_in_one_folder_beside_an_upgrade(mod):
     def until(holds):
         deadline = time.monotonic() + 200
         while not holds():
-            assert time.monotonic() < deadline
+            assert time.monotonic() < deadline, status()
             for screen in mod.screens * 20:
                 screen.read(0.002)
 

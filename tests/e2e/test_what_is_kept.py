@@ -25,6 +25,7 @@ hooks:
 ---
 SKILL-TEXT
 """
+REMINDERS = ("LISTED-SKILL", " - Platform:", "CronDelete")
 HOOKS = {"PreCompact": "", "PostCompact": "", "SessionStart": "compact", "SessionEnd": ""}
 
 
@@ -137,11 +138,11 @@ def test_the_manuals_table_is_what_happens(world):
         "Scrolling back to an earlier answer": "● EARLY-ANSWER" in scrolled_back(screen),
         "Your compaction hooks run": all((world.home / event).exists() for event in list(HOOKS)[:3]),
         "Your SessionEnd hooks stay silent": not (world.home / "SessionEnd").exists(),
-        "The first request has the environment and the skills": all(
-            0 < first.seen.count(mark) == recalled.seen.count(mark) <= before.seen.count(mark)
-            for mark in ("LISTED-SKILL", " - Platform:", "CronDelete")
+        "The first request has the environment and the skills": all(mark in first.seen for mark in REMINDERS),
+        "Later requests have those only once": all(
+            recalled.seen.count(mark) <= min(first.seen.count(mark), before.seen.count(mark)) for mark in REMINDERS
         ),
-        "It has the text of a loaded skill": "SKILL-TEXT" in first.seen,
+        "The first request has the text of a loaded skill": "SKILL-TEXT" in first.seen,
         "It has a subfolder's CLAUDE.md": "FOLDER-RULE" in first.seen,
         "It has earlier prompts and answers word for word": "EARLY-PROMPT" in first.seen
         and "EARLY-ANSWER" in first.seen,

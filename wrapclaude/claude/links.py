@@ -1,9 +1,8 @@
 """The choice between the links, which is known only once claude is running."""
 
-from wrapclaude.claude import managed
 from wrapclaude.claude.guarded import GuardedLink
 from wrapclaude.claude.hooks.link import HooksLink
-from wrapclaude.claude.link import Host, Request, Run, Script
+from wrapclaude.claude.link import Host, Request, Script
 from wrapclaude.claude.mod import protocol as p
 from wrapclaude.claude.mod.link import ModLink
 from wrapclaude.claude.setup import MOD_ROUTE, Setup
@@ -63,18 +62,12 @@ class Links:
         # A mod that comes up after the first prompt is not switched to.
         if not envelope or self._hooks.has_had_a_prompt or not self._mod.admits(envelope):
             return None
-        is_news = not self._mod.is_up
         if envelope.is_guarded and not self._mod.is_guarded:
-            self._mod, is_news = GuardedLink(self._host, self._setup, self._headless), True
+            self._mod = GuardedLink(self._host, self._setup, self._headless)
         if not self.heard:
             self.heard = True
             yield from self._mod.carry_out(self._early)
-        if is_news:
-            self._host.start(self._remember_guard())
         return (yield from self._mod.answer(envelope))
-
-    def _remember_guard(self) -> Script[None]:
-        yield Run(lambda: managed.remember_guard(self._mod.is_guarded))
 
     @property
     def _in_use(self) -> ModLink | HooksLink:

@@ -26,7 +26,7 @@ _WINDOW = re.compile(
     "|".join(
         (
             rf"\d(?: tokens)? > {_NUMBER}",
-            rf"(?:limit|length|window|size|allowed)(?: is| of|:)? \(?(?:only )?{_NUMBER}(?! \+| tokens? (?:exceeds|is ))",
+            rf"(?:limit|length|window|size|allowed)(?: is| of|:)? \(?(?:only )?{_NUMBER}(?! \+)",
             rf"should be \[1, {_NUMBER}\]",
         )
     )

@@ -152,7 +152,8 @@ class Setup:
             # Hooks at each step or handoff would slow the mod. If it is not up by the first prompt, we relaunch.
             self.compaction_chars = 0 if self.is_standing_by else _STANDBY_CHARS
             self._write_plugin(standby, self._hooks(_AT_EVERY_STEP if self.is_standing_by else ()), {})
-        return [f"--plugin-dir={_installed_mod()}", f"--plugin-dir={standby}", *self.arguments.typed], env
+        mod = _installed_mod(self.arguments.prints, self.has_hooks_for_guard)
+        return [f"--plugin-dir={mod}", f"--plugin-dir={standby}", *self.arguments.typed], env
 
     def add_hooks_for_guard(self) -> None:
         """To the plugin that stands by. A claude that is running has to be told to load its plugins again."""
@@ -271,9 +272,11 @@ def parts_for(chars: int) -> int:
     return math.ceil(chars / (PART_CHARS * 0.9))
 
 
-def _installed_mod() -> Path:
+def _installed_mod(prints: bool, expects_guard: bool) -> Path:
     """A copy named for its content: Claude Code writes into a mod's folder, and reloads it if it changes."""
     content = {name: (_HERE / "mod/plugin" / name).read_bytes() for name in _MOD_FILES}
+    launch = json.dumps({"prints": prints, "expectsGuard": prints and expects_guard})
+    content["hooks/launch.js"] = f"export const launch = {launch}\n".encode()
     folder = files.state_folder("mod") / f"{zlib.crc32(b''.join(content.values())):08x}"
     if not folder.is_dir():
         draft = folder.with_name(f".{os.urandom(6).hex()}")

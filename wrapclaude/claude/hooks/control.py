@@ -83,7 +83,7 @@ class Control:
                     self.outbox.add(action)
 
     def turn_ended(self, outcome: e.TurnOutcome) -> Script[None]:
-        self.watcher.interrupted = False
+        self.watcher.interrupted, self.watcher.unwritten_prompt = False, ""
         self._host.start(self._distrust_status_line())
         yield from self.emit(e.TurnEnded(outcome))
         agents = len(self.watcher.agents)

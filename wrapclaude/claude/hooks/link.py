@@ -145,7 +145,7 @@ class HooksLink:
     def _on_prompt(self, hook: p.UserPromptSubmit, output: p.Output) -> Script[None]:
         control, prompt = self._control, hook.prompt
         by_user = not prompt.startswith(_NOT_THE_USERS)
-        self.has_had_a_prompt, control.just_submitted = True, by_user
+        self.has_had_a_prompt, control.just_submitted, control.watcher.unwritten_prompt = True, by_user, ""
         if by_user and self._runner.keys:
             self._runner.keys.submitted()
         if control.watcher.interrupted:  # 2.1.63 has no hook for that
@@ -160,6 +160,8 @@ class HooksLink:
             output.decision = "block"
             output.reason = "wrapclaude's mod did not load, so claude starts again with hooks."
             return
+        if by_user and not self._host.hints().turn_running:
+            control.watcher.unwritten_prompt = prompt
         yield from self._emit(e.Prompted(prompt, by_user))
         yield from self._emit(e.TurnStarted())
 
@@ -229,6 +231,8 @@ class HooksLink:
         yield from ()
 
     def _on_compaction(self, hook: p.PreCompact, output: p.Output) -> Script[None]:
+        if hook.trigger == "manual":  # so the last prompt was blocked, if it is not on disk by now
+            self._control.watcher.unwritten_prompt = ""
         return self._steps.compaction_starting(hook)
 
     # What no hook reports

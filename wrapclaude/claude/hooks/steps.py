@@ -5,8 +5,9 @@ from typing import Protocol
 from wrapclaude.claude.hooks import protocol as p
 from wrapclaude.claude.hooks.outbox import Outbox
 from wrapclaude.claude.hooks.watcher import Watcher
-from wrapclaude.claude.link import Host, Pause, Script, read_until
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Script, read_until
 from wrapclaude.claude.transcript.parser import Record
+from wrapclaude.claude.transcript.rows import Message, Row
 from wrapclaude.model import actions as a
 from wrapclaude.model import events as e
 from wrapclaude.model.readings import Reading, RequestSent
@@ -64,7 +65,7 @@ class Steps:
         watcher = self._steering.watcher
         watcher.expect_answer(hook.last_assistant_message or "")
         yield from self._steering.emit(self._pending())
-        if self._could_be_red():
+        if self._could_be_red() or not self._host.hints().steps:  # the first reply is all that shows the baseline
             yield from read_until(lambda: not watcher.is_behind, 0.3)
         actions = yield from self._steering.emit(e.Answered())
         return not any(isinstance(action, a.Tell) for action in actions)
@@ -72,6 +73,9 @@ class Steps:
     def compaction_starting(self, hook: p.PreCompact) -> Script[None]:
         yield Pause(0.15)  # for a prompt or a report, which has no id to wait for
         yield from self.await_transcript()
+        if prompt := self._steering.watcher.unwritten_prompt:
+            # 2.1.63 writes a long paste only when it has drawn it, which can take minutes.
+            yield ReadTranscript([Row("user", message=Message(content=prompt))], to_the_end=True)
         self._is_summary_stale = False
         trigger = e.CompactionStarting("user" if hook.trigger == "manual" else "auto", replaceable=False)
         yield from self._steering.emit(trigger)

@@ -27,6 +27,7 @@ class Watcher:
         self.added_directories: list[str] = []
         self.unwritten: dict[str, str] = {}  # what has been reported, by the id of its call or its row
         self.interrupted = self.has_replied = False
+        self.unwritten_prompt = ""
         self._keys = keys
         self._open_calls: dict[str, str] = {}  # the id of each call's result, and its own
         self._closed_calls: deque[str] = deque(maxlen=500)
@@ -42,7 +43,7 @@ class Watcher:
 
     @property
     def is_behind(self) -> bool:
-        return bool(self.unwritten or self._open_calls)
+        return bool(self.unwritten or self._open_calls or self.unwritten_prompt)
 
     def has_call(self, call: str) -> bool:
         return en.result_id(call) in self._open_calls or call in self._closed_calls
@@ -81,6 +82,8 @@ class Watcher:
             self.unwritten.pop(record.call.id, None)
         elif isinstance(record, en.Prompt | en.Report):
             self.unwritten.pop(record.id, None)
+        if isinstance(record, en.Prompt | RequestSent):
+            self.unwritten_prompt = ""
         self._follow_turn(record)
         self._follow_process(record)
 

@@ -6,7 +6,7 @@ import msgspec
 
 from wrapclaude import PLUGIN
 from wrapclaude.claude import limits, managed, recall_tool, refusals
-from wrapclaude.claude.link import Host, Pause, ReadTranscript, Script
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Run, Script
 from wrapclaude.claude.mod import messages, orders, reminders
 from wrapclaude.claude.mod import protocol as p
 from wrapclaude.claude.mod.live import LiveRows
@@ -116,6 +116,8 @@ class ModLink:
     def _on_hello(self, message: p.Hello, answer: p.Answer) -> Script[None]:
         answer.is_guarded, answer.is_reloaded, self.is_up = self.is_guarded, bool(self.session), True
         answer.orders += self._showing.values()
+        if not answer.is_reloaded:  # a mod that is loaded again is not shown the others
+            self._host.start(_remember_guard(message.sees_guard))
         answer.users_task_list = self._setup.settings.variable("CLAUDE_CODE_TASK_LIST_ID") or ""
         answer.tool = p.ToolSpec(recall_tool.NAME, recall_tool.DESCRIPTION, recall_tool.SCHEMA)
         answer.instructions, answer.lost_result = self._setup.policy.wording["compaction"], recall_tool.FAILED
@@ -349,6 +351,10 @@ class ModLink:
                     answer.orders.append(orders.lowering(action.tokens, self._measured.window))
                 case _:
                     answer.orders += orders.of(action)
+
+
+def _remember_guard(is_there: bool) -> Script[None]:
+    yield Run(lambda: managed.remember_guard(is_there))
 
 
 def _is_a_briefing(text: str) -> bool:

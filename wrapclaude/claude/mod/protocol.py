@@ -51,6 +51,7 @@ class Step(Struct):
 
 class Hello(Sent):
     data_rules: list[str] = []  # of the account, such as zdr
+    sees_guard: bool = False
 
 
 class Listen(Sent):

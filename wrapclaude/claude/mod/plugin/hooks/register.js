@@ -7,6 +7,8 @@
 // An organisation's guard keeps some events from this mod. It then does what it still can, and claude/guarded.py has
 // hooks do the rest.
 
+import { launch } from "./launch.js" // written by claude/setup.py
+
 const COLOURS = { green: "inactive", yellow: "warning", orange: "claude", red: "error" }
 const DOORS = ["tool-result", "tool-message", "prompt", "command", "delivery", "note", "hook-context", "queue"]
 const GUARDED_DOORS = ["tool-result", "tool-message", "prompt", "delivery", "queue"]
@@ -17,9 +19,10 @@ const instance = crypto.randomUUID()
 
 let address // undefined while there is nobody to talk to
 let firstSession, session // the id of the one that this mod was loaded in, and of the one that it has last reported
-let isGuarded = false
+let seesGuard = false
+let isGuarded = launch.prints && launch.expectsGuard // it works as if beneath one
 let isListening = false
-let measuring
+let greeting, measuring
 let posting = Promise.resolve()
 let outbox = []
 let allowance = 0 // characters that may enter the context without being weighed
@@ -98,7 +101,7 @@ async function greet($) {
   ])
   address = JSON.parse(await $.fs.read(file))
   firstSession = id
-  greeted = await send($, "hello", { dataRules })
+  greeted = await send($, "hello", { dataRules, seesGuard })
   isGuarded = Boolean(greeted.isGuarded)
   if (greeted.isReloaded) session = id
   for (const command of greeted.commands ?? []) await $.command.register({ ...command, immediate: true })
@@ -108,6 +111,11 @@ async function greet($) {
   await followSession($)
   // Not in print mode, whose exit an open request would put off.
   if (isGuarded && greeted.commands && !isListening) $.clock.after(0, () => listen($))
+}
+
+function greetOnce($) {
+  greeting ??= greet($).catch(() => {})
+  return greeting
 }
 
 async function listen($) {
@@ -410,6 +418,15 @@ function built({ role, text = "", call, resultOf, whole }, context) {
 
 // Drawing
 
+// A summary is a user row, which would be drawn in full. Its first line will do until Ctrl+O.
+function drawBriefing($, e, next) {
+  return next({ ...e, props: { ...e.props, text: e.props.text.split("\n")[0] } })
+}
+
+function drawLastAnswer($, e) {
+  return $.ui.resolve(e).Markdown({ text: lastAnswer ?? "" })
+}
+
 async function drawBand($, e, next) {
   const theirs = await next(e)
   if (!gauge) return theirs
@@ -432,8 +449,9 @@ async function drawBand($, e, next) {
 // The events that the guard keeps from us
 
 async function sessionStarted($, e, next) {
+  await greetOnce($)
   const given = e.agent_id ? undefined : handover
-  if (!e.agent_id) {
+  if (address && !e.agent_id) {
     handover = title = undefined
     await reportSession($, { id: e.session_id, transcript: e.transcript_path, cwd: e.cwd, source: e.source })
   }
@@ -476,30 +494,43 @@ function modelSwitched($, e, next) {
 }
 
 export function register(on) {
+  // Claude Code tells the model of every hook that the guard skips, so beneath it those are not even registered.
+  function subscribe() {
+    if (isGuarded) {
+      on("session.append", { door: GUARDED_DOORS, message: { role: "user" } }, weighRow)
+      return
+    }
+    on("session.append", { door: DOORS, message: { role: "user" } }, forwardRow)
+    // The count of tokens left is attached to every step, and is too small to matter.
+    const worthHearing = /^(?!total_tokens_reminder$)/
+    on("session.append", { door: "attachment", message: { role: "user", name: worthHearing } }, forwardRow)
+    on("prompt.attachment", { type: worthHearing, origin: { kind: "engine" } }, withoutRepeats)
+    on("session.compact", compact)
+    on("classic.SessionStart", sessionStarted)
+    on("classic.UserPromptSubmit", promptChecked)
+    on("classic.PostToolBatch", batchEnded)
+    on("classic.Stop", answered)
+    on("classic.StopFailure", failed)
+    on("classic.PreCompact", beforeCompaction)
+    on("classic.PostModelSwitch", modelSwitched)
+  }
+
+  // A subscription that is made later puts a line of its own into stream-json, so print mode goes by what is expected.
+  if (launch.prints) subscribe()
+
   on("engine.create", ($, e, next) => {
-    isGuarded ||= e.plugins.some(name => GUARD.test(name))
+    seesGuard ||= e.plugins.some(name => GUARD.test(name))
+    isGuarded ||= seesGuard
     return next(e)
   })
 
   on("session.start", async ($, e, next) => {
-    await greet($).catch(() => {})
-    // Claude Code tells the model of every hook that the guard skips, so those are not even registered.
-    if (address && isGuarded) {
-      on("session.append", { door: GUARDED_DOORS, message: { role: "user" } }, weighRow)
-    } else if (address) {
-      on("session.append", { door: DOORS, message: { role: "user" } }, forwardRow)
-      // The count of tokens left is attached to every step, and is too small to matter.
-      const worthHearing = /^(?!total_tokens_reminder$)/
-      on("session.append", { door: "attachment", message: { role: "user", name: worthHearing } }, forwardRow)
-      on("prompt.attachment", { type: worthHearing, origin: { kind: "engine" } }, withoutRepeats)
-      on("session.compact", compact)
-      on("classic.SessionStart", sessionStarted)
-      on("classic.UserPromptSubmit", promptChecked)
-      on("classic.PostToolBatch", batchEnded)
-      on("classic.Stop", answered)
-      on("classic.StopFailure", failed)
-      on("classic.PreCompact", beforeCompaction)
-      on("classic.PostModelSwitch", modelSwitched)
+    await greetOnce($)
+    if (address && !launch.prints) subscribe()
+    if (address && e.isInteractive) {
+      on("ui.render", { component: "UserMessage", props: { text: /^\[wrapclaude\] /, isExpanded: false } }, drawBriefing)
+      on("ui.render", { component: "Placed", props: { plugin: "wrapclaude" } }, drawLastAnswer)
+      on("ui.render", { component: "AbovePrompt" }, drawBand)
     }
     return next(e)
   })
@@ -538,7 +569,7 @@ export function register(on) {
   on("turn.start", async ($, e, next) => {
     if (e.agentId) return next(e)
     if (address && !session && !isGuarded) {
-      isGuarded = true // some other guard has kept the session's start from us
+      seesGuard = isGuarded = true // some other guard has kept the session's start from us
       await greet($).catch(() => {})
     }
     wantsMeasure = true
@@ -575,13 +606,4 @@ export function register(on) {
     const { output } = await sendAtOnce($, "command", { name: e.command, argument: e.args })
     return { text: output, isTextDisplayOnly: true }
   })
-
-  // A summary is a user row, which would be drawn in full. Its first line will do until Ctrl+O.
-  on("ui.render", { component: "UserMessage", props: { text: /^\[wrapclaude\] /, isExpanded: false } }, ($, e, next) =>
-    next({ ...e, props: { ...e.props, text: e.props.text.split("\n")[0] } }))
-
-  on("ui.render", { component: "Placed", props: { plugin: "wrapclaude" } }, ($, e) =>
-    $.ui.resolve(e).Markdown({ text: lastAnswer ?? "" }))
-
-  on("ui.render", { component: "AbovePrompt" }, drawBand)
 }
