@@ -11,7 +11,7 @@
 
 thresholds:
   yellow: 60   # warn
-  orange: 80   # warn, and save the conversation
+  orange: 80   # warn, save the conversation, and offer a handoff
   red: 95      # hand off
 
 # Thresholds for the models whose id contains the given text. The longest match wins.
@@ -44,7 +44,16 @@ link: auto
 redact: on
 
 # Offer a new session when the topic changes.
+#   on     for a few prompts, a small model is asked on the side whether it has
+#   local  decide on this machine alone, which catches fewer
+#   off    never
 fork_offer: on
+
+# What happens when the prompt cache has lapsed on a context of 100k tokens or more, which is the cheap time to hand off.
+#   offer  say what the next prompt will re-read, and offer a handoff
+#   auto   hand off in place when the next prompt is sent
+#   off    nothing
+cold_cache: offer
 
 plan_and_continue:
   # A threshold at which Claude plans the remaining work, to carry it out in a new session; or off.

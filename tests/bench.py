@@ -59,7 +59,7 @@ class Bench:
 
     def send(self, *events):
         """Gives the actions, other than those that only show something."""
-        actions = self.core._carry_out(CatchUp()) + self.core.handle(*events)
+        actions = self.core.carry_out(CatchUp()) + self.core.handle(*events)
         self.notices += [action for action in actions if isinstance(action, a.Notice)]
         self.offer = [self.offer, *(action for action in actions if isinstance(action, a.Offer))][-1]
         return [each for each in actions if not isinstance(each, a.Notice | a.ShowGauge | a.Offer | a.KeepTasks)]

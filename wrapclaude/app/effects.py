@@ -54,6 +54,7 @@ class Effects:
             ReadTranscript: ("transcript", self._read),
             fx.CatchUp: ("transcript", lambda _: self._read(ReadTranscript(to_the_end=True))),
             fx.Remember: ("transcript", self._remember),
+            fx.StorePins: ("transcript", self._store_pins),
             fx.SaveArchive: ("transcript", self._save),
             fx.ReadGit: ("any", self._ask_git),
             fx.WriteOverflow: ("any", self._write),
@@ -79,6 +80,10 @@ class Effects:
                 yield e.GitRead(effect.purpose, None)
             elif isinstance(effect, fx.OpenConversation):
                 yield e.ConversationOpened()
+
+    def follow(self, loaded: Loaded) -> None:
+        """The policy has changed. What is stored stays as redacted as it began."""
+        self._loaded = loaded._replace(policy=loaded.policy._replace(redact=self._loaded.policy.redact))
 
     def way_back(self) -> str:
         """After claude has quit. The line that it prints itself leads back to bare claude."""
@@ -142,6 +147,13 @@ class Effects:
 
     def _remember(self, effect: fx.Remember) -> Results:
         return _in_batches(self.recorder.remember(effect.kind, effect.text)) if self.recorder else ()
+
+    def _store_pins(self, effect: fx.StorePins) -> Results:
+        try:
+            if self.recorder:
+                self.recorder.store_pins(effect.pins)
+        except OSError as error:
+            yield e.Notify("not_saved", f"The pins could not be saved ({cause(error)}), so they last until you quit.")
 
     def _save(self, effect: fx.SaveArchive) -> Results:
         overflow = Overflow(files.main_checkout(self._project))

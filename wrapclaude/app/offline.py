@@ -29,10 +29,10 @@ class Offline:
         actions: list[Action] = []
         for event in events:
             for output in self.session.handle(event):
-                actions += [output] if isinstance(output, Action) else self._carry_out(output)
+                actions += [output] if isinstance(output, Action) else self.carry_out(output)
         return actions
 
-    def _carry_out(self, effect: fx.Effect) -> list[Action]:
+    def carry_out(self, effect: fx.Effect) -> list[Action]:
         actions: list[Action] = []
         for result in self._perform(effect):
             if isinstance(result, Read):

@@ -25,7 +25,7 @@ class Recorder:
 
     def __init__(self, transcript: Path, archive: Archive | None, weighs: bool, screen: Screen = as_it_is) -> None:
         self.session = sessions.id_of(transcript)
-        self.reader = Reader(transcript, Parser(weighs, screen))
+        self.reader = Reader(transcript, Parser(weighs, screen, of_agent=sessions.is_an_agents(transcript)))
         self.memo = Memo.load(self.session)
         self.chain = {self.session}
         self._archive, self._screen = archive, screen
@@ -47,7 +47,7 @@ class Recorder:
         self.chain = earlier.chain | self.chain
         if not seed.fork_at:
             self._first_session = earlier._first_session
-        earlier.memo.successor = self.session
+        earlier.memo.successor, self.memo.pins = self.session, earlier.memo.pins
         self.memo.transcript = str(self.reader.path)
         self.memo.title = self._archive.clean(title) if self._archive else ""
         with suppress(OSError):  # the summary's first line says the same, where Claude Code records it
@@ -82,6 +82,7 @@ class Recorder:
             lost_its_seed=bool(seed) and not has_its_seed,
             set_aside_before=self.memo.set_aside_before,
             successor=memo.latest_after(self.memo.successor) if self.memo.successor else "",
+            pins=self.memo.pins,
         )
 
     def read(self, to_the_end: bool = False) -> Iterator[Record]:
@@ -102,6 +103,12 @@ class Recorder:
             with suppress(OSError):
                 self.memo.store(self.session)
         yield from self._kept([stored(turn, text).entry()])
+
+    def store_pins(self, pins: list[str]) -> None:
+        """Raises OSError."""
+        if self._archive:
+            self.memo.pins, self.memo.transcript = self._archive.clean(pins), str(self.reader.path)
+            self.memo.store(self.session)
 
     def save(self, overflow: Overflow) -> Path:
         """Raises OSError if what has been read is not safely on disk."""

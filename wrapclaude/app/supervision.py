@@ -4,20 +4,23 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from wrapclaude.app.effects import Effects
 from wrapclaude.app.loop import Loop
 from wrapclaude.app.server import Server
+from wrapclaude.app.subagents import EffectsWithSubagents
 from wrapclaude.app.workers import Threads
 from wrapclaude.claude import managed, sessions
 from wrapclaude.claude.link import Request
 from wrapclaude.claude.links import Links
+from wrapclaude.claude.settings import is_restricted
 from wrapclaude.claude.setup import NO_HISTORY, Choice, Setup
-from wrapclaude.config import wording
+from wrapclaude.config import layers, wording
 from wrapclaude.config.layers import Loaded
+from wrapclaude.config.watcher import PolicyWatcher
 from wrapclaude.core.session import Session
-from wrapclaude.model.events import Activity, Notify, StorageForbidden
+from wrapclaude.model.events import Activity, Notify, PolicyChanged, StorageForbidden
 from wrapclaude.store.journal import Journal
 from wrapclaude.system.errors import UserError, cause, say
 from wrapclaude.system.processes import end_helpers
@@ -35,12 +38,15 @@ class Supervision:
         self._journal = Journal(setup.arguments.value("-n", "--name") or "")
         self._journal.log("launched", link=choice.link, why=choice.why)
         self._workers = Threads()
-        self._effects = Effects(loaded, self._journal, weighs=lambda: self._links.weighs_transcript)
+        self._effects = EffectsWithSubagents(loaded, self._journal, weighs=lambda: self._links.weighs_transcript)
         self._loop = Loop(Session(loaded.policy, wording.load()), self._effects, self._workers)
         self._links: Links = Links(self._loop, setup, runner)
         self._loop.link = self._links
         self._loop.send(Activity("idle", 0))  # so that `ctx status` lists the session from the start
         self._notices = loaded.notices
+        here, arguments = Path.cwd(), setup.arguments
+        load = partial(layers.load, here, arguments.policy_file, setup.settings.files, is_restricted(arguments))
+        self._policy_files = PolicyWatcher(layers.places(here, arguments.policy_file), load)
 
     @property
     def was_heard(self) -> bool:
@@ -61,7 +67,24 @@ class Supervision:
             server.serve(listener)
 
     def answer(self, request: Request) -> bytes | None:
-        return self._loop.call(self._links.answer(request)) if self._links.wants(request.route) else b""
+        if not self._links.wants(request.route):
+            return b""
+        self._follow_policy()
+        return self._loop.call(self._links.answer(request))
+
+    def _follow_policy(self) -> None:
+        try:
+            loaded = self._policy_files.changed()
+        except (UserError, OSError) as error:
+            self._loop.send(Notify("policy", f"{error} This session keeps the policy that it had."))
+            return
+        if loaded:
+            self._effects.follow(loaded)
+            self._setup.policy = loaded.policy
+            self._loop.send(PolicyChanged(loaded.policy))
+            for notice in set(loaded.notices) - set(self._notices):
+                self._loop.send(Notify("policy", notice))
+            self._notices = loaded.notices
 
     def finish(self, status: int) -> None:
         interactive = not self._setup.arguments.prints

@@ -58,11 +58,15 @@ def is_an_id(text: str) -> bool:
 
 def id_of(transcript: Path) -> str:
     """A transcript is named for its session. A copy may be named anything, so there the id is read from its rows."""
-    if _UUID.fullmatch(transcript.stem) or not transcript.is_file():
+    if _UUID.fullmatch(transcript.stem) or is_an_agents(transcript) or not transcript.is_file():
         return transcript.stem
     with transcript.open("rb") as file:
         found = re.search(rb'"sessionId": ?"([\w-]+)"', file.read(1 << 20).replace(b"\0", b""))
     return found[1].decode() if found else f"{transcript.stem}-{zlib.crc32(os.fsencode(transcript)):08x}"
+
+
+def is_an_agents(transcript: Path) -> bool:
+    return transcript.name.startswith("agent-") and "subagents" in transcript.parts
 
 
 def agent_transcripts(transcript: Path) -> list[Path]:

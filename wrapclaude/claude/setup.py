@@ -50,7 +50,10 @@ _LATER_EVENTS = ("PostToolBatch", "StopFailure", "Interrupt", "UserPromptExpansi
 _AT_EVERY_TOOL = ("PostToolUse", "PostToolUseFailure")
 _AT_EVERY_STEP = (*_AT_EVERY_TOOL, "PostToolBatch")
 COMMANDS = {  # what each does, and what it takes
-    "ctx": ("Show the context gauge, or answer wrapclaude's offer", "[summary|snooze|fork|…]"),
+    "ctx": (
+        "Show the context gauge, pin some words, or answer wrapclaude's offer",
+        "[pin TEXT|pins|show|summary|snooze|…]",
+    ),
     "handoff": ("Hand off to a new session now", "[goal]"),
 }
 
@@ -113,9 +116,6 @@ class Setup:
         self.has_hooks_for_guard = False
         self.compaction_chars = 0  # that our hooks can add to a compaction
         self.secret = os.urandom(24).hex()
-        # A hook may hold up its event for as long as the user's own threshold hooks may run.
-        runs = [hook.timeout * (1 if hook.at else len(policy.hook_thresholds)) for hook in policy.hooks if hook.command]
-        self.timeout = min(590, PATIENCE + math.ceil(sum(runs)))
         self._launches: list[Path] = []
         self.folder = Path(tempfile.mkdtemp(prefix="wrapclaude-"))
         self.sockets = [socket.create_server(("127.0.0.1", 0), backlog=64)]
@@ -123,6 +123,13 @@ class Setup:
         self._client = self.folder / "client.py"
         shutil.copyfile(_HERE / "hooks/client.py", self._client)  # so that an upgrade does not change it under us
         (self.folder / "address").write_text(f"{self.port}\n{SECRET_HEADER}: {self.secret}")
+
+    @property
+    def timeout(self) -> int:
+        """Seconds. A hook may hold up its event for as long as the user's own threshold hooks may run."""
+        policy = self.policy
+        runs = [hook.timeout * (1 if hook.at else len(policy.hook_thresholds)) for hook in policy.hooks if hook.command]
+        return min(590, PATIENCE + math.ceil(sum(runs)))
 
     def close(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

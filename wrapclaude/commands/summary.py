@@ -25,7 +25,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     loaded, transcript = shared.load_policy(options), sessions.find(options.session, Path.cwd())
     effects = ReadOnlyEffects(loaded, weighs=options.json)
-    core = Offline(loaded.policy._replace(fork_offer=False), effects.perform)
+    core = Offline(loaded.policy._replace(fork_offer="off"), effects.perform)
     actions = core.handle(
         e.SessionStarted(sessions.id_of(transcript), str(transcript), str(Path.cwd()), "resume"),
         e.Command("ctx", "summary"),

@@ -72,6 +72,15 @@ def load(
     return Loaded(schema.build(values), values, sources, claims, trusted, notices)
 
 
+def places(folder: Path, extra: Path | None) -> list[Path]:
+    """The user's files that the policy is read from, whether or not they are there."""
+    return [files.user_policy(), *_project_files(folder), *filter(None, [extra])]
+
+
+def _project_files(folder: Path) -> list[Path]:
+    return list(dict.fromkeys(place / PROJECT_FILE for place in (folder, files.project_root(folder))))
+
+
 def _layers(folder: Path, extra: Path | None, claude_settings: Sequence[Layer], notices: list[str]) -> list[Layer]:
     # The wheel holds the defaults beside this module; a checkout has them at its top.
     here = Path(__file__)
@@ -82,8 +91,7 @@ def _layers(folder: Path, extra: Path | None, claude_settings: Sequence[Layer], 
     layers += [_from_claude(file.source, file.values, file.from_project, notices) for file in claude_settings]
     if os.path.lexists(user := files.user_policy()):
         layers.append(Layer(str(user), policy_file.read(user)))
-    places = (folder / PROJECT_FILE, files.project_root(folder) / PROJECT_FILE)
-    if project := next((path for path in places if path.is_file()), None):
+    if project := next((path for path in _project_files(folder) if path.is_file()), None):
         layers.append(Layer(str(project), policy_file.read(project), from_project=True))
     if extra:
         layers.append(Layer(str(extra), policy_file.read(extra)))

@@ -55,7 +55,7 @@ def switch(value: Any) -> bool:
 
 def one_of(*choices: str) -> Callable[[Any], str]:
     def read(value: Any) -> str:
-        word = "off" if _word(value) in ("false", "no") else _word(value)
+        word = {"false": "off", "no": "off", "true": "on", "yes": "on"}.get(_word(value), _word(value))
         if word not in choices:
             raise Invalid(", ".join(choices[:-1]) + f" or {choices[-1]}.{nearest(word, list(choices))}")
         return word
@@ -125,7 +125,8 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "handoff.note": switch,
     "link": one_of("auto", "hooks"),
     "redact": switch,
-    "fork_offer": switch,
+    "fork_offer": one_of("on", "local", "off"),
+    "cold_cache": one_of("offer", "auto", "off"),
     "plan_and_continue.at": threshold_or_off,
     "plan_and_continue.wait": whole_number(0, 3600),
     "hook_thresholds": thresholds,
@@ -154,6 +155,7 @@ def build(values: dict[str, Any]) -> Policy:
         link=values["link"],
         redact=values["redact"],
         fork_offer=values["fork_offer"],
+        cold_cache=values["cold_cache"],
         plan_at=values["plan_and_continue.at"],
         plan_wait=values["plan_and_continue.wait"],
         hook_thresholds=values["hook_thresholds"],

@@ -55,6 +55,19 @@ plan: |
   This is the work that remains, as planned just before the handoff at the user's request. It is saved in {path}.
   {plan}
 
+# When the user pins something, or takes a pin away.
+pin_added: |
+  The user has pinned these words, which apply from now on:
+  {text}
+pin_removed: |
+  The user has taken this pin away, so it no longer applies:
+  {text}
+
+# What the context tool says besides the usage.
+handoff_granted: The handoff follows this step. Then carry on with the work.
+handoff_refused: "There will be no handoff now, since {why}. Carry on with the work, and do not ask again soon."
+subagents_context: You have used about {tokens:,} tokens. Your context is handed off for you when it is full, so carry on with the work.
+
 # Prompts that start a turn.
 goal: |
   The user handed the conversation off with this goal. Start on it now.

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from wrapclaude.core.receipt import Receipt
 from wrapclaude.core.state import State
 from wrapclaude.model import entries as en
 from wrapclaude.model.actions import ReplaceContext, Restart, Summarise
@@ -26,11 +27,17 @@ def in_place(state: State) -> ReplaceContext | Summarise:
         chars = min(room.summary_chars, state.can.most_chars)
         tail = min(room.tail_tokens, int((state.can.most_chars - chars) / (1.15 * room.chars_per_token)))
         room = Room(chars, tail, chars_per_token=room.chars_per_token)
-        return Summarise(state.policy.wording["compaction"], renderer.as_text(room, estimate))
+        text = renderer.as_text(room, estimate)
+        _make_receipt(state, renderer, text, estimate(text), is_added=True)
+        return Summarise(state.policy.wording["compaction"], text)
     job = state.handoff.state.job
     as_messages = room != _LEAN and not (job and job.as_text)
     built, tokens = renderer.as_messages(room, estimate) if as_messages else renderer.as_words_and_text(room, estimate)
     state.conversation.carried_tokens, state.conversation.carried_messages = tokens, as_messages
+    follows = f"(Then the last {renderer.kept.steps} steps, as they are on your screen.)" if built.tail else ""
+    _make_receipt(
+        state, renderer, "\n".join(filter(None, [built.words, built.story, follows, *built.standing])), tokens
+    )
     return ReplaceContext(built)
 
 
@@ -45,6 +52,7 @@ def for_new_session(state: State) -> Restart:
     not_carried = state.wording.not_carried.format(names=", ".join(conversation.lost))
     renderer = _renderer(state, history, marker(conversation.seed), not_carried, is_fork=bool(fork_at))
     seed = renderer.as_text(_room(state), state.window.gauge.estimate)
+    _make_receipt(state, renderer, seed, state.window.gauge.estimate(seed))
     conversation.carried_messages = False
     if not state.can.restart_is_relaunch:  # there the transcript shows it
         conversation.carried_tokens = state.window.gauge.estimate(seed)
@@ -79,6 +87,11 @@ def title_for(state: State) -> str:
     return one_line(prompts[0].text, 60) if prompts else ""
 
 
+def _make_receipt(state: State, renderer: Renderer, shown: str, tokens: int, is_added: bool = False) -> None:
+    gauge = state.window.gauge
+    state.conversation.receipt = Receipt(gauge.tokens, gauge.baseline + tokens, renderer.kept, shown, is_added)
+
+
 def _answer_to_show(state: State) -> str:
     """A new session wipes the screen. Unless the work goes straight on, the last answer is put back on it."""
     last = state.history.recent[-1] if state.history.recent else None
@@ -97,7 +110,7 @@ def _room(state: State) -> Room:
     is_second_try = state.handoff.attempts > 0 and (not job or (job.is_automatic and not job.in_place))
     # A context that is freed far from full may have met a limit that is not known yet.
     is_unexplained = state.meter.falls_short and not state.meter.at_red
-    is_asked = job is not None and job.reason in ("asked", "plan")
+    is_asked = job is not None and job.reason in ("asked", "model", "plan")
     return _LEAN if is_second_try else _sized(state, is_early=is_asked or is_unexplained)
 
 
@@ -113,4 +126,5 @@ def _renderer(state: State, history: History, first_line: str, *extras: str, is_
     gathered = facts.gather(history, state.conversation.checkout)
     if job and job.plan:
         gathered, extras = replace(gathered, status="planned"), (*extras, job.plan)
-    return Renderer(history, gathered, Occasion(first_line, closing, folder, extras), wording)
+    occasion = Occasion(first_line, closing, folder, extras, tuple(state.conversation.pins))
+    return Renderer(history, gathered, occasion, wording)

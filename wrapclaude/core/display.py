@@ -1,9 +1,10 @@
 """What the user is shown: the gauge, the open offer, one-line notices, and the session's line in `ctx status`."""
 
 from wrapclaude.core.state import State
-from wrapclaude.model.actions import Notice, Offer, Outputs, ShowGauge
+from wrapclaude.model.actions import Alert, Notice, Offer, Outputs, ShowGauge
 from wrapclaude.model.effects import PrintWarning, Publish
 from wrapclaude.model.status import Status
+from wrapclaude.text.numbers import plural
 from wrapclaude.text.shorten import one_line
 
 _ROUTINE = ("yellow", "orange", "handed_off", "not_carried", "not_stored")
@@ -24,12 +25,16 @@ class Display:
             changes.append(Publish(status))
         if state.can.headless:
             return changes
-        if (gauge := ShowGauge(state.meter.line(), status.level)) != self._gauge:
+        handoffs = state.conversation.handoffs
+        line = state.meter.line() + (f" · {plural(handoffs, 'handoff')}" if handoffs else "")
+        if (gauge := ShowGauge(line, status.level)) != self._gauge:
             self._gauge = gauge
             changes.append(gauge)
         if (offer := state.open_offer or Offer()) != self._offer:
             self._offer = offer
             changes.append(offer)
+            if offer.kind == "red":  # the work has stopped until it is answered
+                changes.append(Alert(offer.text))
         return changes
 
 

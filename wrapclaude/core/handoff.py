@@ -97,7 +97,13 @@ class Handoff:
     def __init__(self, strategy: Strategy, resume: str, after_skill: str) -> None:
         self.state: State = Working()
         self.attempts = 0  # contexts freed since the model last replied
+        self.configure(strategy, resume, after_skill)
+
+    def configure(self, strategy: Strategy, resume: str, after_skill: str) -> None:
         self._strategy, self._resume, self._after_skill = strategy, resume, after_skill
+
+    def has_a_way(self, job: Job, now: Situation) -> bool:
+        return self._choose(job, now) is not None
 
     def is_willing(self, window: Window) -> bool:
         return self._strategy != "off" and not window.paused and self.attempts < _MOST_ATTEMPTS
@@ -125,9 +131,9 @@ class Handoff:
     def replied(self) -> None:
         self.attempts = 0
 
-    def prompted(self, now: Situation) -> Outputs:
-        """A turn that ended past red left its answer alone. The context is freed before the next one's request."""
-        job = self._job_due(now)
+    def prompted(self, now: Situation, is_cold: bool = False) -> Outputs:
+        """A context that is past red, or whose cache has lapsed, is freed before this turn's first request."""
+        job = self._job_due(now) or (Job("asked", in_place=True) if is_cold else None)
         is_between_turns = isinstance(self.state, Working | Compacting) and not now.turn_running
         if is_between_turns and job and now.can.compact_mid_turn and self._choose(job, now) == "compact":
             return self._move(Compacting(job), a.CompactMidTurn(now.window.gauge.tokens))
@@ -151,6 +157,8 @@ class Handoff:
     def turn_ended(self, outcome: TurnOutcome, now: Situation) -> Outputs:
         if outcome == "aborted":
             self._amend(interrupted=False, skills=())
+            if self.state.job and self.state.job.reason == "model" and not self.is_past_return:
+                self._move(Working())
         if self.is_past_return:
             return []
         job = self.state.job

@@ -14,10 +14,11 @@ Remedy = Literal["restart", "compact", "ask"]
 class Job(Struct, frozen=True):
     """Why the context is to be freed, and what follows. One whose reason is `skill` only stops the turn for one.
 
-    A `rescue` follows a request that was too big, or whose carried messages the API would not take.
+    A `rescue` follows a request that was too big, or whose carried messages the API would not take. The user has
+    `asked`, or the `model` has.
     """
 
-    reason: Literal["red", "rescue", "asked", "fork", "plan", "skill"]
+    reason: Literal["red", "rescue", "asked", "model", "fork", "plan", "skill"]
     prompt: str = ""  # what the next context starts on, in place of the usual continuation
     fork_at: str = ""
     plan: str = ""  # for the briefing
@@ -44,7 +45,8 @@ def choose(job: Job, strategy: Strategy, can: Abilities, ties: list[str]) -> Rem
         return "restart" if can.restart else None
     # A new session would wipe an answer that the user has not read, and is empty if they quit.
     has_answered = job.reason == "red" and not job.interrupted
-    stays = job.in_place or has_answered or (job.is_automatic and (strategy == "compact" or bool(ties)))
+    follows_policy = job.is_automatic or job.reason == "model"
+    stays = job.in_place or has_answered or (follows_policy and (strategy == "compact" or bool(ties)))
     is_only_way_out = job.reason == "rescue" and not can.compact
     if can.restart and (is_only_way_out or not stays):
         return "restart"

@@ -71,9 +71,9 @@ class Meter(NamedTuple):
         if not self.scale:
             return f"context {thousands(tokens)}"
         if not tokens:
-            return f"context {bar(0)} up to {thousands(self.scale.usable)}"
-        percent = self.scale.percent(tokens)
-        return f"context {bar(percent)} {int(percent)}% of {thousands(self.scale.usable)}"
+            return f"context {bar(0)} up to {thousands(self.scale.full)}"
+        percent = 100 * tokens / self.scale.full
+        return f"context {bar(percent)} {int(percent)}% of {thousands(self.scale.full)}"
 
     def baseline_parts(self) -> str:
         return _largest(self.capacity.limits.baseline or {BASELINE: self.gauge.baseline})

@@ -18,11 +18,11 @@ class Notes:
     """Words the question, finds the answer, and counts what notes have cost in this launch."""
 
     def __init__(self, policy: Policy, wording: Wording) -> None:
-        self._policy, self._wording = policy, wording
+        self.policy, self._wording = policy, wording
         self._requests = self._tokens = 0
 
     def question(self) -> AskNote:
-        return AskNote(f"{self._policy.wording['note']} {self._wording.note_format}")
+        return AskNote(f"{self.policy.wording['note']} {self._wording.note_format}")
 
     def read(self, arrived: NoteArrived) -> str:
         self._requests += 1

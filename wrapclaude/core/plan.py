@@ -22,7 +22,7 @@ class PlanAndContinue:
     """One window's plan, from the request to the offer."""
 
     def __init__(self, policy: Policy, wording: Wording) -> None:
-        self._policy, self._wording = policy, wording
+        self.policy, self._wording = policy, wording
         self._stage: Literal["idle", "due", "asked", "counting_down", "offered"] = "idle"
         self._asked_at = 0  # the turn
         self._plan = ""
@@ -40,7 +40,7 @@ class PlanAndContinue:
     def offer(self) -> Offer | None:
         if self._stage not in ("counting_down", "offered"):
             return None
-        wait = self._policy.plan_wait
+        wait = self.policy.plan_wait
         question = f"A new session starts on it in {wait} s, unless you press a key."
         choices = [("Start now", "plan"), ("Stay here", "stay")]
         return Offer("plan", f"The plan for the remaining work is saved. {question}", choices)
@@ -53,7 +53,7 @@ class PlanAndContinue:
         if self._stage != "due":
             return []
         self._stage, self._asked_at = "asked", turn
-        return [Tell(f"{MARK} {self._policy.wording['plan']} {self._wording.plan_format}", urgent=True)]
+        return [Tell(f"{MARK} {self.policy.wording['plan']} {self._wording.plan_format}", urgent=True)]
 
     def listen(self, entry: en.Entry) -> None:
         """Only the tag makes a text the plan, or its coming from the planning agent."""

@@ -32,6 +32,8 @@ class Scale:
         self.usable = usable
         given = {level: at.tokens(usable) for level, at in policy.thresholds_for(model).items()}
         self.red = min(given["red"], usable)
+        # What the gauge counts up to. With red in tokens, a share of the usable context would say nothing of red.
+        self.full = usable if policy.thresholds_for(model)["red"].percent else self.red
         # A warning that lies at or past the next level makes way for it.
         self.orange = given["orange"] if given["orange"] < self.red else self.red * 85 // 100
         self.yellow = given["yellow"] if given["yellow"] < self.orange else self.orange * 3 // 4
@@ -95,6 +97,9 @@ class Passed:
                 self._passed.add(_identity(trigger))
                 return trigger
         return None
+
+    def skip_hooks_below(self, scale: Scale, tokens: int) -> None:
+        self._passed |= {_identity(each) for each in scale.triggers if each.kind == "hook" and tokens >= each.tokens}
 
     def fall_to(self, scale: Scale, tokens: int) -> None:
         """The context has shrunk, so those above it may come again."""

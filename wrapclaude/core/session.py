@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wrapclaude.core import display
-from wrapclaude.core.handlers import freeing, sessions, size, slash, spill, thresholds, turns
+from wrapclaude.core.handlers import freeing, sessions, size, slash, spill, subagents, thresholds, tools, turns
 from wrapclaude.core.state import State, reported
 from wrapclaude.model import actions as a
 from wrapclaude.model import events as e
@@ -21,8 +21,13 @@ HANDLERS: dict[type[e.Event], Callable[[State, Any], Outputs]] = {
     e.SessionStarted: sessions.started,
     e.ConversationOpened: sessions.opened,
     e.Recorded: sessions.recorded,
-    e.RecallAsked: sessions.recall_asked,
-    e.Recalled: sessions.recalled,
+    e.RecallAsked: tools.recall_asked,
+    e.Recalled: tools.recalled,
+    e.ContextAsked: tools.context_asked,
+    e.SubagentCompacting: subagents.compacting,
+    e.SubagentHandedOff: subagents.handed_off,
+    e.CacheLapsed: size.cache_lapsed,
+    e.PolicyChanged: thresholds.policy_changed,
     e.Limits: size.limits_reported,
     e.Readings: size.readings_taken,
     e.ContextSize: size.size_reported,

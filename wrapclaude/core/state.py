@@ -1,10 +1,11 @@
 """All that a Session knows, grouped by how long it lasts."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from wrapclaude.core import ties
+from wrapclaude.core import offers, ties
 from wrapclaude.core.capacity import Capacity
 from wrapclaude.core.fork import ForkOffer
 from wrapclaude.core.gauge import Gauge
@@ -12,6 +13,7 @@ from wrapclaude.core.handoff import Asking, Handoff, Situation
 from wrapclaude.core.meter import Meter
 from wrapclaude.core.note import Notes
 from wrapclaude.core.plan import PlanAndContinue
+from wrapclaude.core.receipt import Receipt
 from wrapclaude.core.window import Window
 from wrapclaude.model.actions import Notice, Offer, Outputs, Tell
 from wrapclaude.model.effects import Log
@@ -19,17 +21,13 @@ from wrapclaude.model.entries import Seed
 from wrapclaude.model.events import Abilities, Activity, Checkout, Fault, SessionStarted, StorageForbidden
 from wrapclaude.model.history import History
 from wrapclaude.model.marker import MARK
-from wrapclaude.model.policy import Policy
+from wrapclaude.model.policy import Policy, Strategy
 from wrapclaude.model.wording import Wording
 from wrapclaude.text.shorten import one_line
 
 Part = Literal["warnings and hooks", "the note", "plan-and-continue", "the fork offer", "the gauge's display"]
 
-_RED_OFFER = Offer(
-    "red",
-    "The context is nearly full. Hand off now?",
-    [("Hand off to new session", "handoff"), ("Compact in place", "compact"), ("Not now", "snooze")],
-)
+_LEAST_COLD_TOKENS = 100_000  # below this, a handoff saves too little
 
 
 @dataclass
@@ -41,6 +39,10 @@ class Conversation:
     fork: ForkOffer = field(default_factory=ForkOffer)
     for_model: list[Tell] = field(default_factory=list)  # given at its next step
     goal: str = ""  # given to /handoff. It is on record only once the user's hooks have let its prompt pass.
+    pins: list[str] = field(default_factory=list)
+    handoffs: int = 0
+    receipt: Receipt | None = None  # of the briefing that is on its way
+    last_receipt: Receipt | None = None  # of the one that this window began with
     note_asked: bool = False
     task_list: str = ""  # the id under which Claude Code keeps the chain's tasks
     archive: str = ""  # the latest
@@ -59,6 +61,8 @@ class State:
         self.capacity = Capacity(policy)
         self.notes = Notes(policy, wording)
         self.handoffs = 0
+        self.subagent_handoffs: Counter[str] = Counter()
+        self.topic_questions = self.topic_tokens = 0
         self._broken: set[Part] = set()
 
         self.can = Abilities()
@@ -75,8 +79,17 @@ class State:
         self.window = Window(self.window.gauge.emptied(), PlanAndContinue(self.policy, self.wording))
 
     def new_conversation(self) -> None:
-        resume, after_skill = f"{MARK} {self.policy.wording['resume']}", f"{MARK} {self.wording.after_skill}"
-        self.conversation = Conversation(Handoff(self.policy.strategy, resume, after_skill))
+        self.conversation = Conversation(Handoff(*self._handoff_settings()))
+
+    def follow(self, policy: Policy) -> None:
+        """The user has changed the policy. Each part that holds it is given the new one."""
+        self.policy = self.notes.policy = self.window.plan.policy = self.capacity.policy = policy
+        self.handoff.configure(*self._handoff_settings())
+        if self.capacity.scale:
+            self.capacity.declare(self.capacity.limits)
+
+    def _handoff_settings(self) -> tuple[Strategy, str, str]:
+        return self.policy.strategy, f"{MARK} {self.policy.wording['resume']}", f"{MARK} {self.wording.after_skill}"
 
     @property
     def handoff(self) -> Handoff:
@@ -101,13 +114,34 @@ class State:
 
     @property
     def offers_forks(self) -> bool:
-        return self.policy.fork_offer and not self.can.headless and self.is_on_disk
+        return self.policy.fork_offer != "off" and not self.can.headless and self.is_on_disk
 
     @property
     def open_offer(self) -> Offer | None:
         if isinstance(self.handoff.state, Asking):
-            return _RED_OFFER
-        return self.window.plan.offer or self.conversation.fork.offer
+            return offers.AT_RED
+        fork = self.conversation.fork.offer if self.offers_forks else None
+        if offer := self.window.plan.offer or fork:
+            return offer
+        if self.can.headless or self.handoff.state.job or not self.may_hand_off:
+            return None
+        if self.is_cold and not self.hands_off_when_cold:
+            return offers.at_cold_cache(self.window.gauge.tokens, self.prefers_in_place)
+        return offers.at_orange(self.prefers_in_place) if self.window.offers_at_orange else None
+
+    @property
+    def prefers_in_place(self) -> bool:
+        return self.can.compact and self.policy.strategy != "restart"
+
+    @property
+    def is_cold(self) -> bool:
+        """Whether the next request would pay to write a large context to the cache again."""
+        is_large = self.window.gauge.tokens >= _LEAST_COLD_TOKENS
+        return self.window.has_lapsed and is_large and self.policy.cold_cache != "off"
+
+    @property
+    def hands_off_when_cold(self) -> bool:
+        return self.policy.cold_cache == "auto" and self.can.compact_mid_turn
 
     @property
     def archive_name(self) -> str:

@@ -17,4 +17,6 @@ class Window:
     passed: Passed = field(default_factory=Passed)
     notices_given: set[str] = field(default_factory=set)
     note_asked: bool = False
+    offers_at_orange: bool = False
+    has_lapsed: bool = False  # the prompt cache has, and the user has not declined a handoff
     paused: Literal["", "snoozed", "failed", "blocked"] = ""  # why there is to be no handoff

@@ -37,6 +37,12 @@ class Notice(Action):
     text: str
 
 
+class Alert(Action):
+    """A notification, for a user who may be looking at something else."""
+
+    text: str
+
+
 class CommandOutput(Action):
     text: str
 
@@ -44,7 +50,7 @@ class CommandOutput(Action):
 class Offer(Action):
     """A question that does not block. Each choice is a label and the argument of /ctx that makes it."""
 
-    kind: Literal["", "red", "plan", "fork"] = ""  # empty takes the last one away
+    kind: Literal["", "red", "plan", "fork", "cold", "orange"] = ""  # empty takes the last one away
     text: str = ""
     choices: list[tuple[str, str]] = []
     details: dict[str, object] = {}  # for `ctx replay`
@@ -84,6 +90,15 @@ class ToolAnswer(Action):
 
 class AskNote(Action):
     prompt: str
+
+
+class AskTopic(Action):
+    """Have a small model pick one of the labels for this text, and send TopicJudged."""
+
+    prompt_id: str
+    turn: int
+    text: str
+    labels: tuple[str, ...]
 
 
 class Submit(Action):

@@ -10,7 +10,7 @@ from wrapclaude.model.positions import Positions
 from wrapclaude.model.status import Status
 
 if TYPE_CHECKING:
-    from wrapclaude.model.events import Event
+    from wrapclaude.model.events import Event, Limits, SubagentCompacting
 
 SECONDS_TO_READ = 2  # a huge transcript that is still being read does not hold claude up for longer
 
@@ -77,6 +77,17 @@ class Recall(Effect):
     page: int
     whole_project: bool
     positions: Positions
+    agent: str = ""
+
+
+class HandOffSubagent(Effect):
+    asked: "SubagentCompacting"
+    limits: "Limits"  # of the main conversation
+    has_recall: bool
+
+
+class StorePins(Effect):
+    pins: list[str]
 
 
 class WriteOverflow(Effect):

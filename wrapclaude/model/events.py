@@ -5,9 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 from wrapclaude.model.actions import NoticeKind
+from wrapclaude.model.briefing import Briefing
 from wrapclaude.model.effects import Purpose, WriteOverflow
 from wrapclaude.model.entries import Entry
-from wrapclaude.model.policy import Threshold
+from wrapclaude.model.policy import Policy, Threshold
 from wrapclaude.model.readings import Reading
 
 # `too_long` is about tokens and `too_large` about bytes. `rejected` is a request that the API found invalid.
@@ -37,7 +38,7 @@ class Abilities(Event):
     compact_mid_turn: bool = False
     is_too_soon: bool = False  # for another of those: Claude Code would call it thrashing, and end the turn
     sees_refusals: bool = False  # a refusal that is not met by a compaction reaches it, with the real limit
-    note: bool = False
+    note: bool = False  # and any other question on the side
     skills: bool = False
     queued: bool = False  # a message is waiting, and would start a turn of its own if this one were stopped
 
@@ -49,9 +50,21 @@ class SessionStarted(Event):
     source: Literal["new", "resume", "clear", "compact"]
 
 
+class Subagent(Struct):
+    id: str
+    name: str
+    tokens: int
+    window: int
+
+
 class Activity(Event):
     state: ActivityState
     agents: int
+    subagents: list[Subagent] = []  # where the link knows more than their number
+
+
+class PolicyChanged(Event):
+    policy: Policy
 
 
 class StorageForbidden(Event):
@@ -102,6 +115,10 @@ class Arriving(Event):
     text: str
 
 
+class CacheLapsed(Event):
+    """The session is idle, and its next request will have to write the whole context to the prompt cache again."""
+
+
 class RequestRefused(Event):
     limit: int  # the real window, or 0 if the error did not say
 
@@ -121,6 +138,14 @@ class RecallAsked(Event):
     turns: str = ""
     page: int = 1
     whole_project: bool = False
+    agent: str = ""  # the subagent that called it
+
+
+class ContextAsked(Event):
+    """The model has called the context tool."""
+
+    wants_handoff: bool = False
+    agent: str = ""
 
 
 class TurnStarted(Event):
@@ -149,6 +174,18 @@ class CompactionStarting(Event):
     replaceable: bool
 
 
+class SubagentCompacting(Event):
+    agent: str
+    first_words: str  # of its context
+    last_call: str  # the id of the latest call whose result is in it
+
+
+class SubagentHandedOff(Event):
+    agent: str
+    briefing: Briefing
+    receipt: str
+
+
 class CompactionBlocked(Event):
     """By one of the user's PreCompact hooks."""
 
@@ -166,6 +203,11 @@ class ContextFreed(Event):
 class NoteArrived(Event):
     text: str  # empty if the request failed
     tokens: int
+
+
+class TopicJudged(Event):
+    prompt_id: str
+    label: str  # empty if the request failed
 
 
 # The user
@@ -200,6 +242,7 @@ class ConversationOpened(Event):
     lost_its_seed: bool = False
     set_aside_before: int = 0
     successor: str = ""  # the latest session of the chain, if that is a later one
+    pins: list[str] = []
 
 
 class Recalled(Event):

@@ -45,7 +45,8 @@ class Policy(NamedTuple):
     note: bool
     link: Literal["auto", "hooks"]
     redact: bool
-    fork_offer: bool
+    fork_offer: Literal["on", "local", "off"]
+    cold_cache: Literal["offer", "auto", "off"]
     plan_at: Threshold | None
     plan_wait: int
     hook_thresholds: list[Threshold]

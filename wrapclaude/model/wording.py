@@ -20,6 +20,11 @@ class Wording(Struct, frozen=True, forbid_unknown_fields=True):
     instructions_left_out: str
     not_carried: str
     plan: str
+    pin_added: str
+    pin_removed: str
+    handoff_granted: str
+    handoff_refused: str
+    subagents_context: str
     goal: str
     carry_out_plan: str
     after_skill: str

@@ -44,6 +44,7 @@ class Memo(Struct):
     set_aside_before: int = 0
     title: str = ""  # that a handoff gave it
     successor: str = ""
+    pins: list[str] = []
 
     @classmethod
     def load(cls, session: str) -> "Memo":

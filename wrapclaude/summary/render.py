@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from wrapclaude.model import entries as en
@@ -12,6 +13,8 @@ from wrapclaude.summary import sections, standing, story, tail
 from wrapclaude.summary.facts import Facts
 from wrapclaude.summary.fitting import AFTER_THE_STORY, BEFORE_THE_STORY, Budget
 from wrapclaude.summary.tail import Estimate, Tail
+
+_LEAST_CHARS = 2000  # for the rest of the summary, however long the pins are
 
 
 class Room(NamedTuple):
@@ -36,6 +39,16 @@ class Occasion(NamedTuple):
     closing: str  # where the rest is
     media_folder: str = ""
     extras: tuple[str, ...] = ()  # such as a plan to carry out
+    pins: tuple[str, ...] = ()
+
+
+class Kept(Struct):
+    """How much of each kind a briefing has, for its receipt."""
+
+    prompts: int = 0
+    pins: int = 0
+    skills: int = 0
+    steps: int = 0
 
 
 class Renderer:
@@ -43,6 +56,7 @@ class Renderer:
 
     def __init__(self, history: History, facts: Facts, occasion: Occasion, wording: Wording) -> None:
         self._history, self._facts, self._occasion, self._wording = history, facts, occasion, wording
+        self.kept = Kept(pins=len(occasion.pins))  # filled in as the briefing is built
 
     def as_messages(self, room: Room, estimate: Estimate) -> tuple[Briefing, int]:
         """Also its size in tokens."""
@@ -87,20 +101,24 @@ class Renderer:
         history, facts, occasion = self._history, self._facts, self._occasion
         if self._plan(room):
             facts = replace(facts, plan=None)
-        opening = f"{occasion.first_line}\n{self._wording.opening}\n"
+        opening = f"{occasion.first_line}\n{self._wording.opening}\n{sections.pinned(list(occasion.pins))}"
         users_own = [sections.request(facts, room.summary_chars), sections.user_words(facts, history.set_aside_before)]
         others = [
             section(facts)
             for section in (sections.state, sections.files, sections.outward, sections.decisions, sections.blockers)
         ]
         fixed = len(opening) + len(occasion.closing) + len(self._wording.story) + len(after_story) + 1
-        budget = Budget(room.summary_chars - fixed, [*users_own, *others])
+        budget = Budget(
+            max(room.summary_chars - fixed, min(_LEAST_CHARS, room.summary_chars // 4)), [*users_own, *others]
+        )
         budget.spend(BEFORE_THE_STORY)
         in_tail = {id(entry) for entry in latest.messages}
         earlier = [message for message in history.messages() if id(message) not in in_tail]
         told = story.tell(earlier, history, budget.left, occasion.media_folder)
         budget.left -= len(told)
         budget.spend(AFTER_THE_STORY)
+        self.kept.prompts = bool(facts.request) + sum(bool(item.shown) for item in users_own[1].items)
+        self.kept.steps = len({entry.turn for entry in latest.messages if isinstance(entry, en.Reply | en.Call)})
         rest = "".join(section.render() for section in others)
         if told:
             rest += f"{self._wording.story}{told}{after_story}\n"
@@ -125,7 +143,8 @@ class Renderer:
         if not room.standing_chars:
             return list(self._occasion.extras)
         plan = self._plan(room)
-        in_force = standing.instructions(self._history, room.standing_chars - len(plan), in_messages, self._wording)
+        chars = room.standing_chars - len(plan)
+        in_force, self.kept.skills = standing.instructions(self._history, chars, in_messages, self._wording)
         return list(filter(None, [*in_force, plan, *self._occasion.extras]))
 
     def _plan(self, room: Room) -> str:

@@ -9,7 +9,8 @@ from wrapclaude.summary.excerpts import excerpt, relative, speaker
 from wrapclaude.summary.facts import Facts, File, Progress
 from wrapclaude.summary.fitting import Item, Section
 from wrapclaude.text.numbers import plural
-from wrapclaude.text.quote import code, inline, quoted
+from wrapclaude.text.quote import code, inline, quoted, users
+from wrapclaude.text.redact import REDACTED
 from wrapclaude.text.sentences import states_a_rule
 
 WHOLE_PROMPT = 2400  # a longer one is a paste
@@ -30,6 +31,15 @@ _PLAN_STATES = {
     "approved": "The plan that the user approved",
     "rejected": "A plan that the user REJECTED, which is not to be carried out as it stands",
 }
+
+
+def pinned(pins: list[str]) -> str:
+    """Whole, whatever else has to be cut."""
+    if not pins:
+        return ""
+    was_stored = f"{REDACTED} stands for a secret that was not kept between launches.\n"
+    texts = "\n\n".join(map(users, pins))
+    return f"## Pinned by the user, and still in force\n{texts}\n{was_stored * (REDACTED in texts)}\n"
 
 
 def request(facts: Facts, chars: int) -> Section:

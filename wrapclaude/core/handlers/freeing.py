@@ -16,6 +16,7 @@ def compaction_starting(state: State, event: e.CompactionStarting) -> Outputs:
     instructions = a.Summarise(state.policy.wording["compaction"])
     if event.trigger == "ahead":  # our summary takes no time, so there is nothing to gain
         return [a.SkipCompaction("wrapclaude summarises") if state.may_hand_off else instructions]
+    state.conversation.receipt = None  # of an earlier one, which came to nothing
     if event.trigger == "late":
         return [SaveArchive("compaction" if state.may_hand_off and state.policy.strategy != "ask" else "record")]
     outputs: Outputs = [Log("compacting", {"by_user": event.trigger == "user"})]

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from wrapclaude.core import briefing
+from wrapclaude.core.handlers import pins
 from wrapclaude.core.state import State
 from wrapclaude.model import events as e
-from wrapclaude.model.actions import KeepTasks, Notice, Outputs, ToolAnswer
-from wrapclaude.model.effects import Log, OpenConversation, Recall, SaveArchive, StopStoring
+from wrapclaude.model.actions import KeepTasks, Notice, Outputs
+from wrapclaude.model.effects import Log, OpenConversation, SaveArchive, StopStoring
 from wrapclaude.model.entries import Entry
 
 
@@ -20,8 +21,7 @@ def started(state: State, event: e.SessionStarted) -> Outputs:
         state.window.gauge.start_with(state.conversation.carried_tokens)
     state.conversation.carried_tokens = 0
     if is_same and event.source == "compact":
-        state.handoffs += 1
-        return [log] if state.can.compact else [log, *state.handoff.compacted(with_our_summary=True, can=state.can)]
+        return [log, *_compacted(state)]
     seed = state.conversation.seed if state.handoff.is_restarting else None
     title = briefing.title_for(state) if seed else ""
     state.session, state.reading_past, state.turn_running = event, True, False
@@ -29,17 +29,33 @@ def started(state: State, event: e.SessionStarted) -> Outputs:
     if not seed:
         state.new_conversation()
         return outputs
-    state.handoffs += 1
     state.history.add(seed)
-    where = state.archive_name and f" The conversation so far is in {state.archive_name}"
-    outputs.append(Notice("handed_off", f"Handed off.{where}"))
+    outputs += _handed_off(state)
     return [*outputs, Notice("not_carried", f"Not in this new session: {', '.join(state.conversation.lost)}.")]
+
+
+def _compacted(state: State) -> Outputs:
+    if not state.conversation.receipt:
+        pins.tell_again(state)
+        return []
+    outputs = [] if state.can.compact else state.handoff.compacted(with_our_summary=True, can=state.can)
+    return outputs + _handed_off(state)
+
+
+def _handed_off(state: State) -> Outputs:
+    conversation = state.conversation
+    receipt = conversation.last_receipt = conversation.receipt
+    conversation.receipt = None
+    conversation.handoffs += 1
+    state.handoffs += 1
+    return [Notice("handed_off", f"Handed off: {receipt.line(state.archive_name)}")] if receipt else []
 
 
 def opened(state: State, event: e.ConversationOpened) -> Outputs:
     conversation, history = state.conversation, state.history
     state.reading_past = False
     conversation.task_list = event.task_list
+    conversation.pins = conversation.pins or event.pins  # those in memory are exact, and the stored ones redacted
     history.set_aside_before = max(history.set_aside_before, event.set_aside_before)
     outputs: Outputs = [KeepTasks(event.task_list)]
     if event.successor:
@@ -62,15 +78,6 @@ def recorded(state: State, event: e.Recorded) -> Outputs:
     if state.offers_forks:
         outputs += state.optional("the fork offer", lambda: feed(state.conversation.fork.listen))
     return outputs
-
-
-def recall_asked(state: State, event: e.RecallAsked) -> Outputs:
-    log = Log("recall", {"by": "turns" if event.turns else "query"})
-    return [log, Recall(event.query, event.turns, event.page, event.whole_project, state.history.positions)]
-
-
-def recalled(state: State, event: e.Recalled) -> Outputs:
-    return [ToolAnswer(event.text)]
 
 
 def abilities_changed(state: State, event: e.Abilities) -> Outputs:

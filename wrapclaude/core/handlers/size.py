@@ -36,6 +36,12 @@ def size_reported(state: State, event: e.ContextSize) -> Outputs:
     state.window.gauge.restart(event.tokens)
     if scale := state.capacity.scale:
         state.window.passed.fall_to(scale, event.tokens)
+        state.window.offers_at_orange &= event.tokens >= scale.orange
+    return []
+
+
+def cache_lapsed(state: State, event: e.CacheLapsed) -> Outputs:
+    state.window.has_lapsed = not state.turn_running
     return []
 
 

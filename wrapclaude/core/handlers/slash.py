@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
+from wrapclaude.core.handlers import pins
 from wrapclaude.core.job import Job
 from wrapclaude.core.state import State
 from wrapclaude.model.actions import CommandOutput, Outputs
 from wrapclaude.model.effects import Log, SaveArchive
 from wrapclaude.model.events import Command
 from wrapclaude.model.marker import MARK
+from wrapclaude.text.numbers import thousands
+from wrapclaude.text.printable import printable
 from wrapclaude.text.quote import users
 
 _PAUSES = {
@@ -18,14 +21,17 @@ _PAUSES = {
 
 
 def command(state: State, event: Command) -> Outputs:
-    choice = event.argument.strip().lower()
-    log = Log("command", {"name": event.name, "choice": choice if choice in _CHOICES else ""})
     if event.name == "handoff":
-        return [log, *_hand_off_with_goal(state, event.argument.strip())]
+        return [Log("command", {"name": event.name, "choice": ""}), *_hand_off_with_goal(state, event.argument.strip())]
+    choice, text = (*event.argument.split(maxsplit=1), "", "")[:2]
+    choice, text = choice.lower(), text.strip()
+    log = Log("command", {"name": event.name, "choice": choice if choice in (*_CHOICES, *_WITH_TEXT) else ""})
     if not choice:
         return [log, CommandOutput(_report(state))]
-    if choice not in _CHOICES:
-        return [log, CommandOutput(f"/ctx takes nothing, or one of: {', '.join(_CHOICES)}.")]
+    if choice in _WITH_TEXT:
+        return [log, *_WITH_TEXT[choice](state, text)]
+    if choice not in _CHOICES or text:
+        return [log, CommandOutput(f"/ctx takes nothing, or one of: {', '.join([*_WITH_TEXT, *_CHOICES])}.")]
     answers, carry_out = _CHOICES[choice]
     if answers and not (state.open_offer and state.open_offer.kind == answers):
         return [log, CommandOutput("That offer is not open.")]
@@ -35,7 +41,25 @@ def command(state: State, event: Command) -> Outputs:
 def _report(state: State) -> str:
     strategy = _PAUSES.get(state.window.paused, state.policy.strategy)
     handoffs = f"Handoffs so far: {state.handoffs} ({strategy}, through the {state.can.link} link)."
-    return "\n".join([*state.meter.report(), handoffs, state.notes.cost()])
+    questions = f"Topic questions: {state.topic_questions}, about {thousands(state.topic_tokens)} tokens."
+    return "\n".join([*state.meter.report(), handoffs, f"{state.notes.cost()} {questions}"])
+
+
+def _show(state: State) -> Outputs:
+    receipt = state.conversation.last_receipt
+    none_yet = "There has been no handoff since this conversation was opened. /ctx summary previews one."
+    return [CommandOutput(printable(receipt.shown) if receipt else none_yet)]
+
+
+def _answer(state: State, takes: bool) -> Outputs:
+    offer = state.open_offer
+    if not offer:
+        return [CommandOutput("No offer is open.")]
+    if offer.kind not in ("cold", "orange"):
+        return _CHOICES[offer.choices[0 if takes else -1][1]][1](state)
+    state.window.has_lapsed = False
+    state.window.offers_at_orange &= offer.kind == "cold" and not takes
+    return _hand_off(state, Job("asked", in_place=state.prefers_in_place)) if takes else []
 
 
 def _hand_off_with_goal(state: State, goal: str) -> Outputs:
@@ -89,8 +113,12 @@ def _stay(state: State) -> Outputs:
     return [CommandOutput("Staying here. The plan is saved.")]
 
 
-# Each argument of /ctx: the offer that must be open for it, if any, and what it does.
+_WITH_TEXT = {"pin": pins.pin, "pins": pins.listed, "unpin": pins.unpin}
+# Each other argument of /ctx: the offer that must be open for it, if any, and what it does.
 _CHOICES: dict[str, tuple[str, Callable[[State], Outputs]]] = {
+    "show": ("", _show),
+    "go": ("", lambda state: _answer(state, takes=True)),
+    "no": ("", lambda state: _answer(state, takes=False)),
     "summary": ("", lambda state: [SaveArchive("preview")]),
     "snooze": ("", _snooze),
     "unsnooze": ("", _unsnooze),

@@ -39,6 +39,7 @@ def _pass(state: State, trigger: Trigger) -> Outputs:
         case "yellow":
             return [Notice("yellow", state.policy.wording["yellow"])]
         case "orange":
+            state.window.offers_at_orange = True
             return [SaveArchive("orange")]
         case "plan":
             state.window.plan.make_due()
@@ -69,6 +70,16 @@ def _hook_input(state: State, at: Threshold) -> dict[str, object]:
         "threshold_percent": int(threshold) if threshold.is_integer() else threshold,
         "model_context_window": state.capacity.limits.window,
     }
+
+
+def policy_changed(state: State, event: e.PolicyChanged) -> Outputs:
+    # What was set up at the launch, and what has been stored so far, cannot follow.
+    state.follow(event.policy._replace(link=state.policy.link, redact=state.policy.redact))
+    if scale := state.capacity.scale:
+        state.window.passed.fall_to(scale, state.window.gauge.tokens)
+        state.window.passed.skip_hooks_below(scale, state.window.gauge.tokens)
+        state.window.offers_at_orange &= state.window.gauge.tokens >= scale.orange
+    return [Log("policy_changed")]
 
 
 def hook_finished(state: State, event: e.HookFinished) -> Outputs:

@@ -16,11 +16,12 @@ def prompted(state: State, event: e.Prompted) -> Outputs:
     if event.by_user and state.offers_forks:
         fork = state.conversation.fork
         outputs = state.optional("the fork offer", lambda: fork.prompted(event.text, state.history.turn + 1))
-    return outputs + _for_model(state) + state.handoff.prompted(state.situation())
+    is_cold = state.is_cold and state.hands_off_when_cold and state.may_hand_off
+    return outputs + _for_model(state) + state.handoff.prompted(state.situation(), is_cold)
 
 
 def started(state: State, event: e.TurnStarted) -> Outputs:
-    state.turn_running, conversation = True, state.conversation
+    state.turn_running, state.window.has_lapsed, conversation = True, False, state.conversation
     if not conversation.goal or state.handoff.state.job:
         return []
     goal, conversation.goal = conversation.goal, ""
