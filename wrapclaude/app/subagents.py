@@ -103,4 +103,4 @@ class EffectsWithSubagents(Effects):
     def _open_subagent(self, agent: str) -> Subagent | None:
         paths = sessions.agent_transcripts(self.recorder.reader.path) if self.recorder else []
         path = next((path for path in paths if sessions.agent_of(path) == agent), None)
-        return path and Subagent(path, self._project, self._loaded, self._why_not_stored)
+        return Subagent(path, self._project, self._loaded, self._why_not_stored) if path else None

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from wrapclaude import PLUGIN, RECALL_TOOLS
+from wrapclaude import CONTEXT_TOOLS, PLUGIN, RECALL_TOOLS
 from wrapclaude.claude import managed
 from wrapclaude.claude.arguments import Arguments
 from wrapclaude.claude.pipes import Pipes
@@ -182,7 +182,7 @@ class Setup:
         hooks["UserPromptSubmit"][0]["hooks"] += self._parts(self.policy.summary_chars + MOST_STANDING_CHARS)
         if seed_chars:
             hooks["SessionStart"].append({"matcher": "startup", "hooks": self._parts(seed_chars, by_command=True)})
-        hooks["PreToolUse"] = [{"matcher": RECALL_TOOLS[1], "hooks": [self._hook(HOOK_ROUTE)]}]
+        hooks["PreToolUse"] = [{"matcher": f"{RECALL_TOOLS[1]}|{CONTEXT_TOOLS[1]}", "hooks": [self._hook(HOOK_ROUTE)]}]
         plugin = self._write_plugin(folder / PLUGIN, hooks, COMMANDS)
         (plugin / ".mcp.json").write_text(json.dumps({"mcpServers": {PLUGIN: self._by_http(MCP_ROUTE)}}))
         flags = [f"--plugin-dir={plugin}"]

@@ -23,6 +23,8 @@ STDIN, STDOUT = 0, 1
 CHUNK = 65536
 LOCAL_FLAGS = 3  # their place in what tcgetattr returns
 SECONDS_HELD_AT_MOST, SECONDS_HELD_ONCE_STARTED = 10, 3
+# Claude Code drops a chord whose two keys it reads at once, as they can come over a slow connection.
+_OUR_CHORDS, _SECONDS_IN_A_CHORD = (b"\x18g", b"\x18n"), 0.04
 
 
 class Relay(Runner):
@@ -126,7 +128,10 @@ class Relay(Runner):
         # Keys are noted as the child gets them: one that is held back is no draft of this child's.
         with suppress(BlockingIOError):
             suspend_at = self.keys.suspend_at
-            given = os.write(self._pty, self._typed[:CHUNK])
+            is_chord = self._typed in _OUR_CHORDS
+            given = os.write(self._pty, self._typed[: 1 if is_chord else CHUNK])
+            if is_chord:
+                time.sleep(_SECONDS_IN_A_CHORD)
             self.keys.feed(bytes(self._typed[:given]))
             del self._typed[:given]
             if self.keys.suspend_at != suspend_at and self._child_left_raw_mode():

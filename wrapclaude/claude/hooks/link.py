@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from wrapclaude import RECALL_TOOLS
+from wrapclaude import CONTEXT_TOOLS, RECALL_TOOLS
 from wrapclaude.claude import limits
 from wrapclaude.claude.hooks import protocol as p
 from wrapclaude.claude.hooks.control import Control
@@ -41,7 +41,7 @@ class HooksLink:
         self._emit = self._control.emit
         self._steps, self._mcp = Steps(host, self._control), McpServer()
         self._has_ended = False  # the session, as at /clear
-        self._is_opening = self._is_checking = False
+        self._is_opening = self._is_checking = self._is_cold = False
         runner.cues[_BANNER] = lambda: host.start(self._check_for_refusal())
 
     def abilities(self) -> e.Abilities:
@@ -65,7 +65,7 @@ class HooksLink:
             return body
         given = p.decode(request.body, is_status_line=request.route == STATUS_ROUTE)
         if isinstance(given, p.PreToolUse):
-            return _allow_recall(given)
+            return _allow_our_tools(given)
         while self._is_opening:  # hooks run side by side, and the first to come is still opening the session
             yield Pause(0.005)
         if not given or self._control.is_relaunching or not (yield from self._is_ours(given, request)):
@@ -78,8 +78,7 @@ class HooksLink:
             return b""
         yield from self._note_limits(given)
         if not isinstance(given, p.Hook):
-            yield from self._follow_rewind(given.tokens_shown)
-            return self._control.outbox.status_line()
+            return (yield from self._answer_status_line(given))
         if request.route.startswith(PART_ROUTE):
             return (yield from self._steps.answer_part(given, int(request.route.removeprefix(PART_ROUTE)), request.pid))
         return (yield from self._answer_hook(given))
@@ -89,6 +88,14 @@ class HooksLink:
 
     def carry_out(self, actions: list[a.Action]) -> Script[None]:
         return self._control.carry_out(actions)
+
+    def _answer_status_line(self, given: p.Input) -> Script[bytes]:
+        yield from self._follow_rewind(given.tokens_shown)
+        cache = given.prompt_cache
+        was_cold, self._is_cold = self._is_cold, bool(cache and cache.caching_observed and not cache.warm)
+        if self._is_cold and not was_cold:
+            yield from self._emit(e.CacheLapsed())
+        return self._control.outbox.status_line()
 
     def _answer_hook(self, hook: p.Hook) -> Script[bytes]:
         outbox, output = self._control.outbox, p.Output()
@@ -289,10 +296,13 @@ class HooksLink:
             yield from control.turn_ended("too_large" if refusal.for_bytes else "too_long")
 
 
-def _allow_recall(hook: p.PreToolUse) -> bytes:
-    """Our own tool, which takes no path and only reads. A deny rule of the user's still wins."""
+def _allow_our_tools(hook: p.PreToolUse) -> bytes:
+    """They take no path and write nothing. A deny rule of the user's still wins."""
     output = p.Output()
-    if hook.tool_name == RECALL_TOOLS[1]:
+    if hook.tool_name == CONTEXT_TOOLS[1] and hook.agent_id:  # by MCP it would be taken for the main conversation
+        output.add_specific(hook, "permissionDecision", "deny")
+        output.add_specific(hook, "permissionDecisionReason", "This tool is only for the main conversation.")
+    elif hook.tool_name in (RECALL_TOOLS[1], CONTEXT_TOOLS[1]):
         output.add_specific(hook, "permissionDecision", "allow")
     return output.encode()
 

@@ -1,4 +1,4 @@
-"""As much of MCP over HTTP as it takes to serve the recall tool where there is no mod."""
+"""As much of MCP over HTTP as it takes to serve our tools where there is no mod."""
 
 import json
 from typing import Any
@@ -6,19 +6,17 @@ from typing import Any
 import msgspec
 
 from wrapclaude import PLUGIN
-from wrapclaude.claude import recall_tool
+from wrapclaude.claude import own_tools
 from wrapclaude.claude.link import Script
 from wrapclaude.claude.transcript import rows
 from wrapclaude.model.actions import Action, ToolAnswer
 
 _METHOD_NOT_FOUND = -32601
-_TOOL = {
-    "name": recall_tool.NAME,
-    "description": recall_tool.DESCRIPTION,
-    "inputSchema": recall_tool.SCHEMA,
-    "annotations": {"readOnlyHint": True, "openWorldHint": False},
-    "_meta": {"anthropic/alwaysLoad": True},
-}
+_TRAITS = {"annotations": {"readOnlyHint": True, "openWorldHint": False}, "_meta": {"anthropic/alwaysLoad": True}}
+_TOOLS = [
+    {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} | _TRAITS
+    for tool in own_tools.TOOLS
+]
 
 
 class _Request(msgspec.Struct):
@@ -46,10 +44,10 @@ class McpServer:
             version, about = request.params.get("protocolVersion"), {"name": PLUGIN, "version": "1"}
             answer = {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": about}}
         elif request.method == "tools/list":
-            self.is_connected, answer = True, {"result": {"tools": [_TOOL]}}
+            self.is_connected, answer = True, {"result": {"tools": _TOOLS}}
         elif request.method == "tools/call":
-            actions = yield recall_tool.asked(request.params.get("arguments") or {})
-            text = next((action.text for action in actions if isinstance(action, ToolAnswer)), recall_tool.FAILED)
+            actions = yield own_tools.asked(str(request.params.get("name")), request.params.get("arguments") or {})
+            text = next((action.text for action in actions if isinstance(action, ToolAnswer)), own_tools.FAILED)
             answer = {"result": {"content": [{"type": "text", "text": text}]}}
         elif request.method != "ping":
             answer = {"error": {"code": _METHOD_NOT_FOUND, "message": "Method not found"}}

@@ -22,7 +22,7 @@ class Outbox:
         self._output = ""
         self._notices: list[str] = []
         self._tells: list[str] = []
-        self._brief = self._last_answer = ""
+        self._brief = self._last_answer = self._offer = ""
         self._parts: dict[type[p.Hook], dict[int, str]] = {p.UserPromptSubmit: {}, p.SessionStart: {}}
 
     def add(self, action: a.Action) -> None:
@@ -31,9 +31,12 @@ class Outbox:
                 self._gauge = action
             case a.Notice():
                 self._notices.append(action.text)
-            case a.Offer() if action.text:
+            case a.Offer():
                 choices = "  ".join(f"{label}: /ctx {argument}" for label, argument in action.choices)
-                self._notices.append(f"{action.text}\n{choices}")
+                self._offer = action.text and f"{action.text}\n{choices}"
+                if action.kind in ("red", "plan", "fork"):  # the others can wait, so they stand in the status line
+                    self._notices.append(self._offer)
+                    self._offer = ""
             case a.CommandOutput():
                 self._output = action.text
             case a.Tell():
@@ -44,7 +47,8 @@ class Outbox:
                 self.instructions, self._parts[p.SessionStart] = action.instructions, split(action.summary)
 
     def status_line(self) -> bytes:
-        return f"\x1b[{_COLOURS[self._gauge.level]}m{self._gauge.text}\x1b[0m".encode()
+        gauge = f"\x1b[{_COLOURS[self._gauge.level]}m{self._gauge.text}\x1b[0m"
+        return "\n".join(filter(None, [gauge, self._with_prefix(self._offer)])).encode()
 
     def start_with(self, seed: str, last_answer: str) -> None:
         """For the next claude's SessionStart, where neither Esc nor a blocked prompt can take it away."""

@@ -19,6 +19,11 @@ class ContextWindow(Struct):
     current_usage: dict[str, Any] | None = None
 
 
+class PromptCache(Struct):
+    warm: bool = True
+    caching_observed: bool = False
+
+
 class Effort(Struct):
     level: str = ""
 
@@ -36,6 +41,7 @@ class Input(Struct, kw_only=True):
     agent_id: str | None = None
     model: str | Model | None = None
     context_window: ContextWindow | None = None
+    prompt_cache: PromptCache | None = None
     permission_mode: str | None = None
     effort: Effort | None = None
     session_name: str | None = None

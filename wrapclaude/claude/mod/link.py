@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from wrapclaude import PLUGIN
-from wrapclaude.claude import limits, managed, recall_tool, refusals
+from wrapclaude.claude import limits, managed, own_tools, refusals
 from wrapclaude.claude.link import Host, Pause, ReadTranscript, Run, Script
 from wrapclaude.claude.mod import messages, orders, reminders
 from wrapclaude.claude.mod import protocol as p
@@ -95,7 +95,7 @@ class ModLink:
         answer.orders = gauges[-1:] + [order for order in answer.orders if order.do != "show"]
         self._showing |= {order.do: order for order in answer.orders if order.do in ("show", "offer")}
         hints = self._host.hints()
-        answer.allowance = hints.safe_chars
+        answer.allowance, answer.timeout_ms = hints.safe_chars, self._setup.timeout * 1000
         answer.is_near_red = hints.safe_unseen_steps <= 1
         answer.measure = hints.steps < 3 or abs(hints.tokens - self._measured_at) >= _MEASURE_EVERY
         return msgspec.json.encode(answer)
@@ -119,8 +119,8 @@ class ModLink:
         if not answer.is_reloaded:  # a mod that is loaded again is not shown the others
             self._host.start(_remember_guard(message.sees_guard))
         answer.users_task_list = self._setup.settings.variable("CLAUDE_CODE_TASK_LIST_ID") or ""
-        answer.tool = p.ToolSpec(recall_tool.NAME, recall_tool.DESCRIPTION, recall_tool.SCHEMA)
-        answer.instructions, answer.lost_result = self._setup.policy.wording["compaction"], recall_tool.FAILED
+        answer.tools = [p.ToolSpec(*tool) for tool in own_tools.TOOLS]
+        answer.instructions, answer.lost_result = self._setup.policy.wording["compaction"], own_tools.FAILED
         if not self._headless:
             answer.commands = [p.CommandSpec(name, *about) for name, about in COMMANDS.items()]
             answer.lost_line = _LOST
@@ -250,6 +250,13 @@ class ModLink:
         yield from self._emit(e.TurnEnded(outcome), answer)
 
     def _on_compact(self, message: p.Compact, answer: p.Answer) -> Script[None]:
+        if message.agent:
+            first_words = message.context[0].text if message.context else ""
+            last_call = next((each.results[-1] for each in reversed(message.context) if each.results), "")
+            yield from self._replace_context(
+                e.SubagentCompacting(message.agent, first_words, last_call), message, answer
+            )
+            return
         trigger: Literal["user", "auto", "ours", "ahead"] = "user"
         if message.trigger == "precompute":
             trigger = "ahead"
@@ -260,19 +267,28 @@ class ModLink:
             if self._host.hints().falls_short:
                 yield Pause(_DISK_LAG)  # a long thought, which only the transcript counts, may explain it
         yield from self._read()
-        for action in (yield from self._emit(e.CompactionStarting(trigger, replaceable=True), answer)):
+        yield from self._replace_context(e.CompactionStarting(trigger, replaceable=True), message, answer)
+        self._let_fail = bool(answer.skip) and trigger == "auto"
+
+    def _replace_context(self, event: e.Event, message: p.Compact, answer: p.Answer) -> Script[None]:
+        for action in (yield from self._emit(event, answer)):
             if isinstance(action, a.ReplaceContext):
                 answer.messages = messages.build(action.briefing, message.context)
                 answer.repeats = reminders.in_place(action.briefing.reminders)
                 answer.attached = messages.attached(action.briefing, answer.repeats)
-        self._let_fail = bool(answer.skip) and trigger == "auto"
 
     def _on_blocked(self, message: p.Blocked, answer: p.Answer) -> Script[None]:
         yield from self._emit(e.CompactionBlocked(), answer)
 
-    def _on_recall(self, message: p.Recall, answer: p.Answer) -> Script[None]:
+    def _on_tool(self, message: p.Tool, answer: p.Answer) -> Script[None]:
         yield from self._read()
-        yield from self._emit(recall_tool.asked(message.input), answer)
+        yield from self._emit(own_tools.asked(message.name, message.input, message.agent), answer)
+
+    def _on_lapsed(self, message: p.Lapsed, answer: p.Answer) -> Script[None]:
+        yield from self._emit(e.CacheLapsed(), answer)
+
+    def _on_topic(self, message: p.Topic, answer: p.Answer) -> Script[None]:
+        yield from self._emit(e.TopicJudged(message.id, message.label), answer)
 
     def _on_freed(self, message: p.Freed, answer: p.Answer) -> Script[None]:
         never_began, self._asked_to_compact = self._asked_to_compact, False
@@ -308,7 +324,8 @@ class ModLink:
         return e.Limits(usable, measured.window, measured.model, parts)
 
     def _activity(self) -> e.Activity:
-        return e.Activity(self._state, len(self._live_agents()))
+        subagents = [e.Subagent(each.id, each.name, each.tokens, each.window) for each in self._live_agents()]
+        return e.Activity(self._state, len(subagents), subagents)
 
     def _live_agents(self) -> list[p.Agent]:
         agents = self._measured.agents if self._measured else []

@@ -30,13 +30,15 @@ def _restart(new: a.Restart) -> Order:
 
 
 def _offer(offer: a.Offer) -> Order:
-    hint = "click, or type /ctx " + "|".join(argument for _, argument in offer.choices)
+    hint = "ctrl+x g takes it, ctrl+x n declines"
     return Order("offer", offer.text, choices=offer.choices, hint=hint)
 
 
 _ORDERS: dict[type[a.Action], Callable[[Any], Order]] = {
     a.ShowGauge: lambda gauge: Order("show", gauge.text, level=gauge.level),
     a.Offer: _offer,
+    a.Alert: lambda alert: Order("notify", alert.text),
+    a.AskTopic: lambda ask: Order("ask_topic", ask.text, id=ask.prompt_id, labels=list(ask.labels)),
     a.Notice: lambda notice: Order("notice", notice.text),
     a.Tell: lambda tell: Order("append", tell.text),
     a.Brief: lambda brief: Order("append", brief.text),

@@ -59,7 +59,7 @@ class Listen(Sent):
 
 
 class Unregistered(Sent):
-    """Claude Code has refused the recall tool."""
+    """Claude Code has refused our tools."""
 
 
 class Session(Sent):
@@ -84,6 +84,10 @@ class Category(Struct):
 class Agent(Struct):
     kind: str
     status: str
+    id: str = ""
+    name: str = ""
+    tokens: int = 0
+    window: int = 0
 
 
 class Measured(Sent):
@@ -175,14 +179,28 @@ class Compact(Sent):
 
     trigger: str
     context: list[Outline] = []
+    agent: str = ""
 
 
 class Blocked(Sent):
     pass
 
 
-class Recall(Sent):
+class Tool(Sent):
+    """The model calls one of ours."""
+
+    name: str
     input: dict[str, Any]
+    agent: str = ""
+
+
+class Lapsed(Sent):
+    """The prompt cache has."""
+
+
+class Topic(Sent):
+    id: str  # of the prompt that was asked about
+    label: str = ""
 
 
 class Freed(Sent):
@@ -209,7 +227,8 @@ class Woken(Sent):
 
 Message = (
     Hello | Listen | Unregistered | Session | End | Measured | Refreshed | State | Prompt | Turn | Row | Batch
-    | Answered | Failed | Complete | Compact | Blocked | Recall | Freed | Note | Command | Pressed | Woken
+    | Answered | Failed | Complete | Compact | Blocked | Tool | Lapsed | Topic | Freed | Note | Command | Pressed
+    | Woken
 )  # fmt: skip
 ENVELOPE, MESSAGE = msgspec.json.Decoder(Envelope), msgspec.json.Decoder(Message)
 
@@ -219,12 +238,14 @@ class Order(Struct, omit_defaults=True, rename="camel"):
 
     do: Literal[
         "show", "offer", "notice", "append", "submit", "ask_note", "wake", "compact_mid_turn", "compact", "restart",
-        "keep_tasks", "reload_plugins",
+        "keep_tasks", "reload_plugins", "notify", "ask_topic",
     ]  # fmt: skip
     text: str = ""
     level: str = ""
     choices: list[tuple[str, str]] = []
     hint: str = ""
+    id: str = ""
+    labels: list[str] = []
     seconds: float = 0
     percent: str = ""
     window: str = ""
@@ -261,10 +282,11 @@ class Answer(Struct, omit_defaults=True, rename="camel"):
 
     orders: list[Order] = []
     allowance: int = 0  # characters that may enter the context without being weighed
+    timeout_ms: int = 0  # for the requests after this one, which may run the user's hooks
     measure: bool = False
     is_near_red: bool = False
     commands: list[CommandSpec] = []  # for hello
-    tool: ToolSpec | None = None
+    tools: list[ToolSpec] = []
     is_guarded: bool = False
     is_reloaded: bool = False  # its session has begun already
     users_task_list: str = ""
@@ -279,4 +301,4 @@ class Answer(Struct, omit_defaults=True, rename="camel"):
     messages: list[Kept] = []
     attached: str = ""
     repeats: str = ""  # the part of `attached` that Claude Code will send again
-    output: str = ""  # for command and recall
+    output: str = ""  # for command and tool

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import Any
 
-from wrapclaude import RECALL_TOOLS
+from wrapclaude import CONTEXT_TOOLS, RECALL_TOOLS
 from wrapclaude.claude.transcript import outward
 from wrapclaude.claude.transcript.rows import blocks, field
 from wrapclaude.model import entries as en
@@ -21,7 +21,7 @@ KINDS: dict[str, en.CallKind] = {
     "Read": "read", "Grep": "read", "Glob": "read", "WebFetch": "read", "WebSearch": "read",
     "Bash": "shell", "PowerShell": "shell", "Agent": "agent", "Task": "agent", "AskUserQuestion": "ask",
     "ExitPlanMode": "plan", **dict.fromkeys(RECALL_TOOLS, "recall"),
-    **dict.fromkeys(("TodoWrite", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch"), "chore"),
+    **dict.fromkeys(("TodoWrite", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch", *CONTEXT_TOOLS), "chore"),
 }  # fmt: skip
 _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "subject", "description", "skill")
 _REJECTED = ("The user doesn't want to proceed with this tool use.", "The user doesn't want to take this action")

@@ -15,6 +15,11 @@ const GUARDED_DOORS = ["tool-result", "tool-message", "prompt", "delivery", "que
 const GUARD = /sec-default/
 const LEAST_WEIGHED_CHARS = 1800
 const SLOW_STEP_MS = 150
+const AGENTS_EVERY_MS = 3000
+const CACHE_EVERY_MS = 60_000
+const BRIEFING = "[wrapclaude] Briefing"
+const BAND = { plugin: "wrapclaude", key: "band" }
+const MAIN = "" // in the place of a subagent's id
 const instance = crypto.randomUUID()
 
 let address // undefined while there is nobody to talk to
@@ -22,6 +27,7 @@ let firstSession, session // the id of the one that this mod was loaded in, and 
 let seesGuard = false
 let isGuarded = launch.prints && launch.expectsGuard // it works as if beneath one
 let isListening = false
+let isInteractive = false
 let greeting, measuring
 let posting = Promise.resolve()
 let outbox = []
@@ -33,10 +39,16 @@ let isHolding = false // a conversation was resumed or rewound, and its size is 
 let lastRowRead
 const answeredCalls = new Set() // in this step
 let lowered // the user's own variables, while ours make Claude Code compact before its next request
-let compaction // the one that is under way
-let handover // what the next context is given at its SessionStart
+// These three are by agent.
+const compactions = new Map() // that are under way
+const handovers = new Map() // what the next context is given at its SessionStart
+const repeats = new Map() // attachments that the next context was given ahead of Claude Code's
+const carried = new Set() // the rows that handoffs in place have put into this session
+let carrying // the latest handoff, until its rows are in that set
+const durations = new Map() // for each line that says how long a turn took, whether it is a copy
+let hasHandedOffSinceTurnEnded = false
+let cacheTimer, agentsTimer, lapsedAt
 let isCopying = false // the messages that were kept are being appended again
-let repeats = { steps: 0 } // attachments that the next context was given ahead of Claude Code's
 let greeted = {} // the answer to hello
 let fallback // the prompt for when the link is lost
 let heldNotices // while a new session starts, which wipes the screen
@@ -61,6 +73,7 @@ async function send($, type, fields) {
   allowance = (answer.allowance ?? 0) - outbox.reduce((sum, message) => sum + message.length, 0)
   wantsMeasure ||= answer.measure
   isNearRed = answer.isNearRed
+  if (address) address.timeoutMs = answer.timeoutMs
   fallback = answer.fallback ?? fallback
   for (const order of answer.orders ?? []) await obey($, order)
   return answer
@@ -88,7 +101,7 @@ async function post($, messages) {
   } catch {}
   address = gauge = offer = undefined
   if (greeted.lostLine) $.ui.log(greeted.lostLine)
-  $.ui.invalidate("ui.render")
+  if (isInteractive) await redrawBand($)
   return {}
 }
 
@@ -105,9 +118,9 @@ async function greet($) {
   isGuarded = Boolean(greeted.isGuarded)
   if (greeted.isReloaded) session = id
   for (const command of greeted.commands ?? []) await $.command.register({ ...command, immediate: true })
-  // Managed settings may refuse it.
+  // Managed settings may refuse them.
   const traits = { isDeferred: false, isReadOnly: true, isConcurrencySafe: true }
-  if (greeted.tool) await $.tool.register({ ...greeted.tool, ...traits }).catch(() => queue("unregistered"))
+  for (const tool of greeted.tools ?? []) await $.tool.register({ ...tool, ...traits }).catch(() => queue("unregistered"))
   await followSession($)
   // Not in print mode, whose exit an open request would put off.
   if (isGuarded && greeted.commands && !isListening) $.clock.after(0, () => listen($))
@@ -120,8 +133,8 @@ function greetOnce($) {
 
 async function listen($) {
   isListening = true
-  const { measure } = await sendAtOnce($, "listen")
-  if (measure) void refresh($) // the usable context can move as the conversation grows
+  const answer = await sendAtOnce($, "listen")
+  if (answer.measure) void refresh($) // the usable context can move as the conversation grows
   if (address) $.clock.after(0, () => listen($))
 }
 
@@ -130,12 +143,14 @@ async function listen($) {
 // Whatever waits for the session to be idle is not awaited here: it would wait for the hook that asked for it.
 async function obey($, order) {
   switch (order.do) {
-    case "show": gauge = order; return $.ui.invalidate("ui.render")
-    case "offer": offer = order.text ? order : undefined; return $.ui.invalidate("ui.render")
+    case "show": gauge = order; return redrawBand($)
+    case "offer": offer = order.text ? order : undefined; return redrawBand($)
     case "notice": return heldNotices ? heldNotices.push(order.text) : $.ui.log(order.text)
     case "append": return $.session.append({ message: { type: "user", content: [{ type: "text", text: order.text }] } })
     case "submit": return void submit($, order.text)
     case "ask_note": return void askNote($, order.text)
+    case "ask_topic": return void askTopic($, order)
+    case "notify": return void $.ui.notify(order.text).catch(() => {})
     case "wake": return $.clock.after(order.seconds * 1000, () => send($, "woken"))
     case "compact_mid_turn": return lowerCompactionPoint($, order)
     case "compact": return void reportFreed($, $.command.run({ command: "compact" }))
@@ -189,15 +204,16 @@ async function submit($, text) {
 
 async function restart($, order) {
   const notices = (heldNotices = [])
-  handover = order.text
+  handovers.set(MAIN, order.text)
   const messages = isGuarded ? [{ role: "user", text: order.text, toolUses: [] }] : []
   const loaded = await $.session.load({ messages }).catch(error => ({ skip: String(error) }))
   await followSession($)
-  handover = heldNotices = undefined
+  handovers.delete(MAIN)
+  heldNotices = undefined
   for (const notice of notices) $.ui.log(notice)
   if (loaded.skip) return loaded
   await keepTasks($, order)
-  expectRepeats(order.repeats)
+  expectRepeats(MAIN, order.repeats)
   title = order.title
   lastAnswer = order.lastAnswer
   if (lastAnswer) await $.ui.place({ id: `answer-${crypto.randomUUID()}` }).catch(() => {})
@@ -215,7 +231,31 @@ async function askNote($, prompt) {
   await send($, "note", { text: reply.text ?? "", usage: reply.usage ?? {} })
 }
 
+async function askTopic($, { id, text, labels }) {
+  await send($, "topic", { id, label: await $.model.classify(text, labels).catch(() => undefined) })
+}
+
 // Reading the session
+
+// A timer stands still while a laptop sleeps, so this looks every minute, and at each prompt.
+async function watchCache($) {
+  cacheTimer?.cancel()
+  const { promptCache } = await $.session.usage()
+  if (promptCache?.expiresAt === undefined || promptCache.expiresAt === lapsedAt) return
+  const left = promptCache.expiresAt - (await $.clock.now())
+  if (left <= 0) {
+    lapsedAt = promptCache.expiresAt
+    await send($, "lapsed")
+  } else if (isInteractive) {
+    cacheTimer = $.clock.after(Math.min(left + 100, CACHE_EVERY_MS), () => watchCache($))
+  }
+}
+
+// No event says how full a subagent is, so while there are any, they are asked about.
+function watchAgents($) {
+  agentsTimer?.cancel()
+  if (isInteractive) agentsTimer = $.clock.after(AGENTS_EVERY_MS, () => refresh($))
+}
 
 // The size of the last request, and the rows of the reply to it.
 async function readStep($) {
@@ -245,7 +285,7 @@ async function endStep($) {
   }
   answeredCalls.clear()
   isCopying = false
-  repeats.steps -= 1
+  countDownRepeats(MAIN)
   stepBegan = Date.now()
   return step
 }
@@ -274,8 +314,10 @@ async function measure($) {
     window: context.window, tokens: context.tokens, model, categories, totalTokens, autoCompactThreshold,
     percentOverride: variables.percent, isOffByVariable: isOn(variables.autoIsOff) && !isOn(variables.allIsOff),
     isOffOutright: isOn(variables.allIsOff), dataRules,
-    isHolding, surfaces, agents: agents.map(({ kind, status }) => ({ kind, status })),
+    isHolding, surfaces, agents: agents.map(({ id, kind, status, description, tokenCount, contextWindowSize }) =>
+      ({ id, kind, status, name: description, tokens: tokenCount, window: contextWindowSize })),
   })
+  if (agents.some(agent => agent.status === "running")) watchAgents($)
   isHolding = false
 }
 
@@ -337,12 +379,17 @@ function withReplacements(e, { replaced = {} }) {
 }
 
 // Claude Code sends them with the second request, or at the latest with the third.
-function expectRepeats(text = "") {
-  repeats = { lines: new Set(text.split("\n")), steps: 2 }
+function expectRepeats(agent, text = "") {
+  repeats.set(agent, { lines: new Set(text.split("\n")), steps: 2 })
+}
+
+function countDownRepeats(agent) {
+  if (repeats.has(agent) && --repeats.get(agent).steps <= 0) repeats.delete(agent)
 }
 
 function withoutRepeats($, e, next) {
-  const isRepeat = !e.agentId && repeats.steps > 0 && e.text.trim().split("\n").every(line => repeats.lines.has(line))
+  const given = repeats.get(e.agentId ?? MAIN)?.lines
+  const isRepeat = given && e.text.trim().split("\n").every(line => given.has(line))
   return isRepeat ? { text: null } : next(e)
 }
 
@@ -363,51 +410,65 @@ function withContext(result, context) {
 // Replacing the context
 
 // The user's PreCompact hooks run only inside Claude Code's own compaction. So that is begun, and once they have let
-// it pass, our own PreCompact hook asks wrapclaude, and blocks it if the answer takes its place.
+// it pass, our own PreCompact hook asks wrapclaude, and ends it if the answer takes its place.
 async function compact($, e, next) {
-  if (e.agentId && lowered && e.trigger === "auto") return { skip: "the threshold was lowered for the main loop" }
-  if (e.agentId || !address) return next(e)
-  const instructed = { ...e, instructions: [e.instructions, greeted.instructions].filter(Boolean).join("\n\n") }
+  const agent = e.agentId ?? MAIN
+  if (agent && lowered && e.trigger === "auto") return { skip: "the threshold was lowered for the main loop" }
+  if (!address) return next(e)
+  const instructed = agent ? e : { ...e, instructions: [e.instructions, greeted.instructions].filter(Boolean).join("\n\n") }
   if (e.trigger === "precompute") {
     const { skip } = await send($, "compact", { trigger: e.trigger })
     return skip ? { skip } : next(instructed)
   }
-  const current = (compaction = { trigger: e.trigger, context: e.messages, isUnwanted: isOn(lowered?.autoIsOff) })
-  await restoreCompactionPoint($)
-  const [theirs] = await Promise.allSettled([next(instructed)])
-  compaction = undefined
+  const current = { agent, trigger: e.trigger, context: e.messages, isUnwanted: !agent && isOn(lowered?.autoIsOff) }
+  compactions.set(agent, current)
+  if (!agent) await restoreCompactionPoint($)
+  const replaced = new Promise(resolve => (current.abandon = () => resolve([{}])))
+  const [theirs] = await Promise.race([Promise.allSettled([next(instructed)]), replaced])
+  compactions.delete(agent)
   // It may have given up before its hooks, as it does with very few messages.
   const answer = current.answer ?? (theirs.value?.messages ? {} : await askAbout($, current))
   if (answer.skip) return { skip: answer.skip }
   if (!answer.messages) return theirs.value ?? Promise.reject(theirs.reason)
-  handover = answer.attached
-  expectRepeats(answer.repeats)
-  isCopying = true
+  handovers.set(agent, answer.attached)
+  expectRepeats(agent, answer.repeats)
+  if (!agent) {
+    isCopying = true
+    carrying = { count: answer.messages.length }
+    hasHandedOffSinceTurnEnded = true
+  }
   return { messages: answer.messages.map(kept => built(kept, e.messages)) }
 }
 
 async function beforeCompaction($, e, next) {
   const theirs = await next(e)
-  const current = compaction
-  if (e.agent_id || !current) return theirs
+  const current = compactions.get(e.agent_id ?? MAIN)
+  if (!current) return theirs
   if (blocks(theirs)) {
     current.answer = {}
-    await send($, "blocked")
+    if (!current.agent) await send($, "blocked")
     return theirs
   }
   current.answer = await askAbout($, current)
   const { messages, skip } = current.answer
+  if (messages) {
+    // Blocking it while it is still wanted would put "compaction blocked" on the screen.
+    const isAbandoned = new Promise(resolve => next.signal.addEventListener("abort", resolve))
+    current.abandon()
+    await isAbandoned
+  }
   return messages || skip || current.isUnwanted ? { ...theirs, block: "wrapclaude is handing off" } : theirs
 }
 
-function askAbout($, { trigger, context }) {
+function askAbout($, { agent, trigger, context }) {
   const outlines = context.map(({ role, text, toolUses, toolResults = [] }) => ({
     role,
     text: text.slice(0, 4000),
     calls: toolUses.map(use => ({ id: use.tool_use_id, name: use.tool })),
     results: toolResults.map(result => result.tool_use_id),
   }))
-  return send($, "compact", { trigger, context: outlines })
+  const fields = { agent, trigger, context: outlines }
+  return agent ? sendAtOnce($, "compact", fields) : send($, "compact", fields)
 }
 
 function built({ role, text = "", call, resultOf, whole }, context) {
@@ -418,17 +479,49 @@ function built({ role, text = "", call, resultOf, whole }, context) {
 
 // Drawing
 
-// A summary is a user row, which would be drawn in full. Its first line will do until Ctrl+O.
-function drawBriefing($, e, next) {
-  return next({ ...e, props: { ...e.props, text: e.props.text.split("\n")[0] } })
+// After a handoff in place, the briefing and the messages that were kept are new rows, and would be drawn again below
+// the originals. The receipt stands for them.
+async function hideCarried($, e, next) {
+  if (carrying) await noteCarried($, carrying)
+  const isBriefing = e.props.text?.startsWith(BRIEFING) || e.requestId.startsWith("toolu_wrapclaude_")
+  const isHidden = (isBriefing || carried.has(e.requestId)) && !e.props.isExpanded
+  return isHidden ? $.ui.resolve(e).Box({}) : next(e)
+}
+
+// They are appended one by one, after the briefing.
+async function noteCarried($, handoff) {
+  const rows = await $.session.messages({ last: handoff.count + 50 })
+  const start = rows.findLastIndex(row => row.text.startsWith(BRIEFING))
+  if (start < 0 || (carried.has(rows[start].uuid) && rows[start].uuid !== handoff.first)) return
+  handoff.first = rows[start].uuid
+  for (const row of rows.slice(start, start + handoff.count)) carried.add(row.uuid)
+  if (rows.length - start >= handoff.count) carrying = undefined
+}
+
+// These are not among the messages. But a new one comes only at the end of a turn.
+function hideCarriedDuration($, e, next) {
+  if (!durations.has(e.requestId)) durations.set(e.requestId, hasHandedOffSinceTurnEnded)
+  return durations.get(e.requestId) ? $.ui.resolve(e).Box({}) : next(e)
 }
 
 function drawLastAnswer($, e) {
   return $.ui.resolve(e).Markdown({ text: lastAnswer ?? "" })
 }
 
+// A key has to be answered within 50 ms, so the round trip is not waited for.
+function answerOffer($, e, next) {
+  if (!offer) return next(e)
+  $.clock.after(0, () => sendAtOnce($, "pressed", { argument: e.key === "ctrl+x g" ? "go" : "no" }))
+  return {}
+}
+
+// The band alone reads this value, so no message is drawn again when it changes.
+function redrawBand($) {
+  return $.state.set(BAND, crypto.randomUUID())
+}
+
 async function drawBand($, e, next) {
-  const theirs = await next(e)
+  const [theirs] = await Promise.all([next(e), $.state.get(BAND)])
   if (!gauge) return theirs
   const { Box, Text, Button } = $.ui.resolve(e)
   const children = [theirs]
@@ -450,10 +543,12 @@ async function drawBand($, e, next) {
 
 async function sessionStarted($, e, next) {
   await greetOnce($)
-  const given = e.agent_id ? undefined : handover
+  const given = handovers.get(e.agent_id ?? MAIN)
+  handovers.delete(e.agent_id ?? MAIN)
   if (address && !e.agent_id) {
-    handover = title = undefined
+    title = undefined
     await reportSession($, { id: e.session_id, transcript: e.transcript_path, cwd: e.cwd, source: e.source })
+    if (e.prompt_cache_likely_expired) void send($, "lapsed")
   }
   const theirs = await next(e)
   return given ? { ...theirs, additionalContext: [given, ...(theirs.additionalContext ?? [])] } : theirs
@@ -469,6 +564,7 @@ async function promptChecked($, e, next) {
 
 async function batchEnded($, e, next) {
   const theirs = await next(e)
+  if (e.agent_id) countDownRepeats(e.agent_id)
   if (e.agent_id || !address) return theirs
   const isEnding = Boolean(theirs.preventContinuation || blocks(theirs))
   const { stop, context = [] } = await send($, "batch", { cwd: e.cwd, isEnding, step: await endStep($) })
@@ -525,10 +621,14 @@ export function register(on) {
   })
 
   on("session.start", async ($, e, next) => {
+    isInteractive = e.isInteractive
     await greetOnce($)
     if (address && !launch.prints) subscribe()
-    if (address && e.isInteractive) {
-      on("ui.render", { component: "UserMessage", props: { text: /^\[wrapclaude\] /, isExpanded: false } }, drawBriefing)
+    if (address && isInteractive) {
+      on("ui.key", { component: "Prompt", key: ["ctrl+x g", "ctrl+x n"] }, answerOffer)
+      on("ui.render", { component: ["UserMessage", "AssistantMessage"] }, hideCarried)
+      on("ui.render", { component: "TurnDuration" }, hideCarriedDuration)
+      on("ui.render", { component: ["ToolUse", "ToolResult"], requestId: /^toolu_wrapclaude_/ }, hideCarried)
       on("ui.render", { component: "Placed", props: { plugin: "wrapclaude" } }, drawLastAnswer)
       on("ui.render", { component: "AbovePrompt" }, drawBand)
     }
@@ -537,6 +637,7 @@ export function register(on) {
 
   on("session.load", async ($, e, next) => {
     const loaded = await next(e)
+    if (!loaded.skip) carried.clear() // the originals are no longer on the screen
     await followSession($)
     const isRewind = e.id && e.messages && !loaded.skip
     if (isRewind) {
@@ -560,6 +661,7 @@ export function register(on) {
   on("prompt.submit", async ($, e, next) => {
     await followSession($)
     if (isHolding) await measureIfWanted($)
+    if (!e.turnId && address) await watchCache($).catch(() => {})
     const { context = [] } = await send($, "prompt", { text: e.text, origin: e.origin })
     const submitted = await next(context.length ? { ...e, context: [...(e.context ?? []), ...context] } : e)
     if (submitted.drop && !e.turnId) await restoreCompactionPoint($)
@@ -567,7 +669,11 @@ export function register(on) {
   })
 
   on("turn.start", async ($, e, next) => {
-    if (e.agentId) return next(e)
+    if (e.agentId) {
+      watchAgents($)
+      return next(e)
+    }
+    cacheTimer?.cancel()
     if (address && !session && !isGuarded) {
       seesGuard = isGuarded = true // some other guard has kept the session's start from us
       await greet($).catch(() => {})
@@ -586,18 +692,22 @@ export function register(on) {
       return result
     }
     await restoreCompactionPoint($)
-    isCopying = false
+    isCopying = hasHandedOffSinceTurnEnded = false
     // An error that Claude Code raised itself, without asking the API, is only in the conversation.
     const [last] = e.reason === "error" ? await $.session.messages({ last: 1 }) : []
     const error = last?.role === "assistant" ? last.text.slice(0, 2000) : ""
     await send($, "complete", { reason: e.reason, error })
+    if (isInteractive) $.clock.after(0, () => watchCache($))
     if (!address && fallback && !e.isAborted) void submit($, fallback)
     return result
   })
 
   // A tool that is answered here asks for no permission.
-  on("tool.call", { tool: "mcp__wrapclaude__recall" }, async ($, { query, turns, page, project }) => {
-    const { output } = await sendAtOnce($, "recall", { input: { query, turns, page, project } })
+  on("tool.call", { tool: ["mcp__wrapclaude__recall", "mcp__wrapclaude__context"] }, async ($, e) => {
+    const { query, turns, page, project, handoff } = e
+    const call = { name: e.tool.split("__")[2], agent: e.agentId, input: { query, turns, page, project, handoff } }
+    if (call.name === "context") await refresh($)
+    const { output } = await sendAtOnce($, "tool", call)
     return { result: output ?? greeted.lostResult }
   })
 
