@@ -41,6 +41,7 @@ class Prompt(Message):
     about: str = ""
     time: str = ""
     media: tuple[Media, ...] = ()
+    pause: float = 0  # seconds since the model last wrote; 0 if that is not known
 
 
 class Reply(Message):

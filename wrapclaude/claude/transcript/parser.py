@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -44,6 +45,7 @@ class Parser:
         self._reply_ids: set[str] = set()  # of the latest reply, which has one id on disk and another live
         self._reply_rows: set[str | None] = set()
         self._last_words = ""  # of the model's, while nothing else has followed them
+        self._replied_at = ""
         self._open_calls: dict[str, en.Call] = {}
         self._planners: deque[str] = deque(maxlen=20)  # agents that were asked for a plan
         self._awaited_body = ""  # the skill or command whose text is the next row
@@ -135,6 +137,7 @@ class Parser:
             self.has_replies, self._awaited_body = True, ""
             yield RequestSent()
         self._reply_rows.add(row.uuid)
+        self._replied_at = str(row.timestamp or "")
         if message.usage and (usage := rows.usage_of(message.usage, message.model or "")).input:
             yield usage
         for number, block in enumerate(rows.blocks(message.content)):
@@ -194,6 +197,7 @@ class Parser:
 
     def _complete(self, prompt: en.Prompt, row: Row, media: tuple[en.Media, ...]) -> None:
         prompt.time, prompt.media = str(row.timestamp or ""), media
+        prompt.pause = _seconds_between(self._replied_at, prompt.time)
         if prompt.how == "prompt":
             prompt.about = closing_question(self._last_words)  # "Yes, do that" means nothing without it
         self._awaited_body = prompt.text.split()[0] if prompt.how == "command" else ""
@@ -279,6 +283,13 @@ def _is_carried(row: Row) -> bool:
     return isinstance(message.content, list) and rows.field(
         next(iter(message.content), None), "tool_use_id"
     ).startswith(STORY_CALL)
+
+
+def _seconds_between(earlier: str, later: str) -> float:
+    try:
+        return max(0, (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds())
+    except (ValueError, TypeError):  # a row that was seen live has no time
+        return 0
 
 
 def _id_of(row: Row, number: int) -> str:
