@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wrapclaude.core import display
-from wrapclaude.core.handlers import freeing, sessions, size, slash, spill, subagents, thresholds, tools, turns
+from wrapclaude.core.handlers import freeing, sessions, size, slash, spill, subagents, thresholds, tools, topics, turns
 from wrapclaude.core.state import State, reported
 from wrapclaude.model import actions as a
 from wrapclaude.model import events as e
@@ -26,6 +26,7 @@ HANDLERS: dict[type[e.Event], Callable[[State, Any], Outputs]] = {
     e.ContextAsked: tools.context_asked,
     e.SubagentCompacting: subagents.compacting,
     e.SubagentHandedOff: subagents.handed_off,
+    e.TopicJudged: topics.judged,
     e.CacheLapsed: size.cache_lapsed,
     e.PolicyChanged: thresholds.policy_changed,
     e.Limits: size.limits_reported,

@@ -96,7 +96,6 @@ class AskTopic(Action):
     """Have a small model pick one of the labels for this text, and send TopicJudged."""
 
     prompt_id: str
-    turn: int
     text: str
     labels: tuple[str, ...]
 

@@ -38,7 +38,8 @@ class Abilities(Event):
     compact_mid_turn: bool = False
     is_too_soon: bool = False  # for another of those: Claude Code would call it thrashing, and end the turn
     sees_refusals: bool = False  # a refusal that is not met by a compaction reaches it, with the real limit
-    note: bool = False  # and any other question on the side
+    note: bool = False
+    ask_topic: bool = False
     skills: bool = False
     queued: bool = False  # a message is waiting, and would start a turn of its own if this one were stopped
 

@@ -73,6 +73,7 @@ class ModLink:
             is_too_soon=self._thrashing.is_near,
             sees_refusals=not self._headless,
             note=True,
+            ask_topic=True,
             skills=not self._headless,
             queued=self._message_is_queued,
         )

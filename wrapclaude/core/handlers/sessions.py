@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from wrapclaude.core import briefing
-from wrapclaude.core.handlers import pins
+from wrapclaude.core.handlers import pins, topics
 from wrapclaude.core.state import State
 from wrapclaude.model import events as e
 from wrapclaude.model.actions import KeepTasks, Notice, Outputs
@@ -75,9 +75,7 @@ def recorded(state: State, event: e.Recorded) -> Outputs:
 
     feed(state.history.add)  # first, so that a fault in a listener costs the history nothing
     outputs = state.optional("plan-and-continue", lambda: feed(state.window.plan.listen))
-    if state.offers_forks:
-        outputs += state.optional("the fork offer", lambda: feed(state.conversation.fork.listen))
-    return outputs
+    return outputs + topics.tell(state, lambda fork: feed(fork.listen))
 
 
 def abilities_changed(state: State, event: e.Abilities) -> Outputs:

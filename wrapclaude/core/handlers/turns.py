@@ -1,6 +1,7 @@
 """A turn, from its prompt to its end. The end of a tool batch is where most things are decided."""
 
-from wrapclaude.core.handlers import thresholds
+from wrapclaude.core.fork import ForkOffer
+from wrapclaude.core.handlers import thresholds, topics
 from wrapclaude.core.state import State
 from wrapclaude.model import events as e
 from wrapclaude.model.actions import Notice, Outputs
@@ -13,9 +14,7 @@ def prompted(state: State, event: e.Prompted) -> Outputs:
         state.handoff.user_took_over(state.window)
         state.window.plan.withdraw()
         state.conversation.goal = ""
-    if event.by_user and state.offers_forks:
-        fork = state.conversation.fork
-        outputs = state.optional("the fork offer", lambda: fork.prompted(event.text, state.history.turn + 1))
+        outputs = topics.tell(state, lambda fork: fork.prompted(event.text, state.history.turn + 1))
     is_cold = state.is_cold and state.hands_off_when_cold and state.may_hand_off
     return outputs + _for_model(state) + state.handoff.prompted(state.situation(), is_cold)
 
@@ -54,8 +53,7 @@ def ended(state: State, event: e.TurnEnded) -> Outputs:
         return [_and_again(slow, event)]
     state.turn_running, outcome = False, event.outcome
     outputs = [Log("turn_ended", {"outcome": outcome}), *_say_if_crowded(state)]
-    if state.offers_forks:
-        outputs += state.optional("the fork offer", state.conversation.fork.turn_ended)
+    outputs += topics.tell(state, ForkOffer.turn_ended)
     if outcome == "rejected" and not (state.handoff.attempts and state.conversation.carried_messages):
         outcome = "error"  # it is nothing that a handoff brought about
     is_full = outcome in ("too_long", "too_large")
