@@ -12,7 +12,7 @@ from wrapclaude.claude.arguments import Arguments
 from wrapclaude.claude.quirks import Quirks, dotted
 from wrapclaude.claude.settings import Settings, is_on
 from wrapclaude.commands.places import overflow_here
-from wrapclaude.config import layers
+from wrapclaude.config import layers, moving_hooks
 from wrapclaude.core.scale import Scale
 from wrapclaude.demo.sandbox import Sandbox
 from wrapclaude.demo.scenario import Scenario
@@ -21,7 +21,7 @@ from wrapclaude.store import journal
 from wrapclaude.system.errors import UserError
 from wrapclaude.text.shorten import one_line
 
-Finding = tuple[Literal["ok", "note", "FAIL"], str]
+Finding = tuple[Literal["ok", "note", "FAIL", "paste"], str]
 _WHAT_EACH_DOES = {
     "mod": "Everything worked through the mod.",
     "guarded": "Your organisation keeps compaction from mods, so Claude Code compacts and our briefing is added.",
@@ -36,7 +36,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     failed = False
     for verdict, words in _findings(options):
-        print(f"{verdict:5} {one_line(words, 600)}", flush=True)
+        # YAML starts at the margin, so that it can be pasted as it is.
+        print(f"\n{words}" if verdict == "paste" else f"{verdict:5} {one_line(words, 600)}", flush=True)
         failed |= verdict == "FAIL"
     return int(failed)
 
@@ -48,6 +49,7 @@ def _findings(options: argparse.Namespace) -> Iterator[Finding]:
         policy: Policy | None = loaded.policy
         yield "ok", "The policy reads well. `wrapclaude ctx config` shows it."
         yield from (("note", notice[0].upper() + notice[1:]) for notice in loaded.notices)
+        yield from _hooks_to_move(settings)
     except UserError as error:
         policy = None
         yield "FAIL", f"{error} Put that right: claude is not started until then."
@@ -73,6 +75,14 @@ def _findings(options: argparse.Namespace) -> Iterator[Finding]:
     yield from _obstacles(policy, settings)
     if not options.quick:
         yield from _trial(claude, policy, choice)
+
+
+def _hooks_to_move(settings: Settings) -> Iterator[Finding]:
+    for move in moving_hooks.moves(Path.cwd(), settings.files):
+        how = f"Put this in place of `hooks:` in {move.target}" if move.replaces else f"Add this to {move.target}"
+        trust = " Then run `wrapclaude ctx trust`." if move.needs_trust else ""
+        yield "note", f"{how}, and delete ContextThreshold from {' and '.join(move.sources)}.{trust}"
+        yield "paste", move.text
 
 
 def _last_launch() -> Iterator[Finding]:

@@ -68,7 +68,7 @@ def load(
             elif value:
                 sources[key] = f"{sources[key]}, {layer.source}" if values[key] else layer.source
                 values[key] += [hook._replace(from_project=layer.from_project) for hook in value]
-    _check_order(values, sources)
+    check_order(values, sources)
     return Loaded(schema.build(values), values, sources, claims, trusted, notices)
 
 
@@ -82,12 +82,16 @@ def _layers(folder: Path, extra: Path | None, claude_settings: Sequence[Layer], 
     layers += [_from_claude(file.source, file.values, file.from_project, notices) for file in claude_settings]
     if os.path.lexists(user := files.user_policy()):
         layers.append(Layer(str(user), policy_file.read(user)))
-    places = (folder / PROJECT_FILE, files.project_root(folder) / PROJECT_FILE)
-    if project := next((path for path in places if path.is_file()), None):
+    if project := project_file(folder):
         layers.append(Layer(str(project), policy_file.read(project), from_project=True))
     if extra:
         layers.append(Layer(str(extra), policy_file.read(extra)))
     return layers
+
+
+def project_file(folder: Path) -> Path | None:
+    places = (folder / PROJECT_FILE, files.project_root(folder) / PROJECT_FILE)
+    return next((path for path in places if path.is_file()), None)
 
 
 def _from_claude(source: str, settings: dict[str, Any], from_project: bool, notices: list[str]) -> Layer:
@@ -112,7 +116,7 @@ def _from_claude(source: str, settings: dict[str, Any], from_project: bool, noti
     return Layer(source, values, from_project)
 
 
-def _check_order(values: dict[str, Any], sources: dict[str, str]) -> None:
+def check_order(values: dict[str, Any], sources: dict[str, str]) -> None:
     """One file may not contradict itself. Between files, the lower warnings make way for red."""
     for group in {key.rpartition(".")[0] for key in values if "thresholds." in key}:
         for lower, higher in combinations([key for level in LEVELS if (key := f"{group}.{level}") in values], 2):
