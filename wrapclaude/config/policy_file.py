@@ -19,9 +19,10 @@ MOST_ALIASES = 16
 LOADER = yaml.CBaseLoader
 
 
-def read(path: Path) -> dict[str, Any]:
+def read(path: Path, draft: bytes | None = None) -> dict[str, Any]:
+    """`draft` stands in for what the file holds, to check a change before it is written."""
     values: dict[str, Any] = {}
-    for key, pattern, node in _leaves(path, _document(path), "", ""):
+    for key, pattern, node in _leaves(path, _document(path, draft), "", ""):
         place = f"{path}, line {node.start_mark.line + 1}"
         if key in values:
             raise UserError(f"{place}: '{key}' is set twice in this file. Keep one of them.")
@@ -33,10 +34,12 @@ def read(path: Path) -> dict[str, Any]:
     return values
 
 
-def _document(path: Path) -> yaml.Node | None:
+def _document(path: Path, draft: bytes | None) -> yaml.Node | None:
+    data = draft or b""
     try:
-        with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
+        if draft is None:
+            with path.open("rb") as file:
+                data = file.read(MOST_BYTES + 1)
         if len(data) > MOST_BYTES:
             raise UserError(f"{path} is over {MOST_BYTES // 1024} KiB, which is too large for a policy.")
         if pasted := re.search(rb"(?m)^[ \w:-]*\xc2\xa0", data):
