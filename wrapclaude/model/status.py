@@ -7,6 +7,15 @@ from msgspec import Struct
 FORMAT = 1
 
 
+class AgentStatus(Struct):
+    """How full one running subagent is. Its name is others' text."""
+
+    name: str
+    tokens: int
+    percent: float | None = None
+    handoffs: int = 0
+
+
 class Status(Struct):
     """A stored format. The core fills in what it knows, and the journal adds the process and the name."""
 
@@ -29,6 +38,7 @@ class Status(Struct):
     subagents: int = 0
     state: str = "idle"
     log: str = ""
+    agents: list[AgentStatus] = []
 
 
 class Hints(NamedTuple):
