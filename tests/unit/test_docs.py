@@ -28,7 +28,8 @@ COMMANDS = set(
 PRINTS = {
     "summary": "Never log card numbers",
     "recall": r"turn \d+ \(",
-    "replay": "4 steps, peak 22k",
+    "replay": r"4 steps, peak 22k|3f9c1a52 +4 +22k",
+    "config": "^Set ",
     "prune": "This will delete 2 files|Nothing to delete",
 }
 

@@ -16,8 +16,8 @@ VERBS = {
     "summary": "print the summary that a handoff would give",
     "archive": "save a conversation as Markdown",
     "recall": "search this project's archives",
-    "replay": "draw a session's context, and where this policy would have acted",
-    "config": "show the policy in force, and where each value came from",
+    "replay": "draw a session's context, and what this policy would have saved",
+    "config": "show the policy in force, or set a value in yours",
     "trust": "allow this project's hooks and other guarded settings",
     "doctor": "check the set-up, with a real handoff",
     "prune": "delete old archives, spilled results and logs",
@@ -29,6 +29,8 @@ examples:
   wrapclaude ctx summary 3f9c --json      a session by the start of its id
   wrapclaude ctx recall retry backoff
   wrapclaude ctx replay --wrap-config stricter.yaml
+  wrapclaude ctx replay --all             the saving over this project's sessions
+  wrapclaude ctx config set thresholds.red 90
   wrapclaude ctx status --watch
   wrapclaude ctx prune --older-than 60
 

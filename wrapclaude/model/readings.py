@@ -21,6 +21,12 @@ class Usage(Reading):
     input: int
     output: int
     model: str = ""
+    # For pricing. The first two are parts of `input`.
+    cache_read: int = 0
+    cache_written: int = 0
+    written_for_an_hour: int = 0  # of `cache_written`; the rest is kept for five minutes
+    reply_id: str = ""
+    time: str = ""
 
 
 class Entered(Reading):

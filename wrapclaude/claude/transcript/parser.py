@@ -135,7 +135,8 @@ class Parser:
             self.has_replies, self._awaited_body = True, ""
             yield RequestSent()
         self._reply_rows.add(row.uuid)
-        if message.usage and (usage := rows.usage_of(message.usage, message.model or "")).input:
+        usage = rows.usage_of(message.usage or {}, message.model or "", message.id or "", str(row.timestamp or ""))
+        if usage.input:
             yield usage
         for number, block in enumerate(rows.blocks(message.content)):
             if self._weighs:

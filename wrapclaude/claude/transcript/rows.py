@@ -127,7 +127,7 @@ def strings(value: Any) -> Iterator[str]:
             yield from strings(item)
 
 
-def usage_of(reported: dict[str, Any], model: str = "") -> Usage:
+def usage_of(reported: dict[str, Any], model: str = "", reply_id: str = "", time: str = "") -> Usage:
     # With the advisor tool the top level is a sum over iterations, and the last message is the context.
     steps = [step for step in blocks(reported.get("iterations")) if step.get("type") == "message"]
     last = steps[-1] if steps else reported
@@ -135,7 +135,10 @@ def usage_of(reported: dict[str, Any], model: str = "") -> Usage:
         count if isinstance(count := last.get(name), int) else 0
         for name in ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
     ]
-    return Usage(sum(counts[:3]), counts[3], model)
+    lifetimes = last.get("cache_creation") or reported.get("cache_creation")
+    for_an_hour = lifetimes.get("ephemeral_1h_input_tokens") if isinstance(lifetimes, dict) else 0
+    for_an_hour = min(for_an_hour, counts[1]) if isinstance(for_an_hour, int) else 0
+    return Usage(sum(counts[:3]), counts[3], model, counts[2], counts[1], for_an_hour, reply_id, time)
 
 
 def attachment_kind(name: str | None) -> str:
