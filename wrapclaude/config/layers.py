@@ -72,6 +72,15 @@ def load(
     return Loaded(schema.build(values), values, sources, claims, trusted, notices)
 
 
+def places(folder: Path, extra: Path | None) -> list[Path]:
+    """The user's files that the policy is read from, whether or not they are there."""
+    return [files.user_policy(), *_project_files(folder), *filter(None, [extra])]
+
+
+def _project_files(folder: Path) -> list[Path]:
+    return list(dict.fromkeys(place / PROJECT_FILE for place in (folder, files.project_root(folder))))
+
+
 def _layers(folder: Path, extra: Path | None, claude_settings: Sequence[Layer], notices: list[str]) -> list[Layer]:
     # The wheel holds the defaults beside this module; a checkout has them at its top.
     here = Path(__file__)
@@ -90,8 +99,7 @@ def _layers(folder: Path, extra: Path | None, claude_settings: Sequence[Layer], 
 
 
 def project_file(folder: Path) -> Path | None:
-    places = (folder / PROJECT_FILE, files.project_root(folder) / PROJECT_FILE)
-    return next((path for path in places if path.is_file()), None)
+    return next((path for path in _project_files(folder) if path.is_file()), None)
 
 
 def _from_claude(source: str, settings: dict[str, Any], from_project: bool, notices: list[str]) -> Layer:
