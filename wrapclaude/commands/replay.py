@@ -1,41 +1,29 @@
-"""Draw a session's context over time, with where each warning and handoff would have come under this policy."""
+"""Draw a session's context over time, with where this policy would have acted and what it would have saved."""
 
 import argparse
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from wrapclaude.app.recorder import Recorder
+from wrapclaude.app import recordings
+from wrapclaude.app.bill import Bill, requests_in
+from wrapclaude.app.recordings import Recording
 from wrapclaude.app.replay import Line, Replay
 from wrapclaude.claude import sessions
 from wrapclaude.claude.limits import USUAL_USABLE
-from wrapclaude.claude.transcript.reader import Reader
 from wrapclaude.commands import shared
 from wrapclaude.config import schema
 from wrapclaude.model.policy import Policy
-from wrapclaude.model.readings import Usage
-from wrapclaude.system.errors import UserError
-from wrapclaude.text.numbers import thousands
+from wrapclaude.system.errors import UserError, cause, say
 from wrapclaude.text.redact import cleaner
-from wrapclaude.text.shorten import one_line
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 _OVERSHOOT = 1.2  # a request may pass the usable context before the compaction comes
-_ROWS = 10
-_BLOCKS = " ▁▂▃▄▅▆▇█"
-# Under the chart, a later one of these covers an earlier.
-_LETTERS = {"yellow": "y", "orange": "o", "fork_offer": "f", "compaction": "c", "handoff": "H"}
-_MEANINGS = {
-    "yellow": "yellow warning", "orange": "orange warning, and the conversation saved", "handoff": "handoff",
-    "compaction": "compacted, as recorded", "clear": "cleared by the user", "note": "note asked for",
-    "plan": "plan asked for", "ask": "stopped to ask",
-}  # fmt: skip
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    shared.session_argument(parser)
+    parser.add_argument(
+        "session", nargs="*", default=[], help="transcript files or session ids (default: this folder's latest)"
+    )
+    parser.add_argument("--all", action="store_true", help="every session of this project, with the total")
     parser.add_argument(
         "--usable", metavar="TOKENS", help="the usable context, such as 167k (default: told from the peak)"
     )
@@ -47,72 +35,77 @@ def run(options: argparse.Namespace) -> int:
         usable = schema.whole_number(1000, 100_000_000)(options.usable) if options.usable else None
     except schema.Invalid as allowed:
         raise UserError(f"--usable takes {allowed}") from None
-    lines = _play(sessions.find(options.session, Path.cwd()), shared.load_policy(options).policy, usable)
+    if options.all and options.session:
+        raise UserError("give --all or some sessions, not both.")
+    policy = shared.load_policy(options).policy
+    transcripts = _this_projects() if options.all else [_checked(given) for given in options.session or [None]]
+    replays, total = _play_all(transcripts, policy, usable)
     if options.json:
-        print("\n".join(json.dumps(line) for line in lines))
+        lines = [line for lines in replays for line in lines]
+        if options.all or len(options.session) > 1:
+            lines.append({"event": "total", "bill": total.as_data()})
+        print("\n".join(map(json.dumps, lines)))
     else:
-        _draw(lines)
+        from wrapclaude.commands.replay_drawing import draw  # slow to import, and scripts do not need it
+
+        draw(replays, total.as_data(), policy)
     return 0
 
 
-def _play(transcript: Path, policy: Policy, given_usable: int | None) -> list[Line]:
-    reader = Reader(transcript)
-    peak = max((record.input for record in reader.read() if isinstance(record, Usage)), default=0)
-    if not reader.parser.recognised:
+def _checked(given: str | None) -> Path:
+    transcript = sessions.find(given, Path.cwd())
+    if not recordings.is_a_transcript(transcript):
         raise shared.not_a_transcript(transcript)
+    return transcript
+
+
+def _this_projects() -> list[Path]:
+    """Oldest first. One that cannot be read does not stop the rest."""
+    folder, found = sessions.latest(Path.cwd()).parent, []
+    for path in folder.glob("*.jsonl"):
+        try:
+            if not path.name.startswith("agent-") and path.stat().st_size:
+                found.append(_checked(str(path)))
+        except (UserError, OSError) as error:
+            say(f"{path.name} is left out: {cause(error)}")
+    if not found:
+        raise UserError(f"there is no transcript to replay in {folder}.")
+    return sorted(found, key=lambda path: path.stat().st_mtime)
+
+
+def _play_all(transcripts: list[Path], policy: Policy, given_usable: int | None) -> tuple[list[list[Line]], Bill]:
+    """Each request is priced once, however many of the chains hold it."""
+    chains = [recordings.chain_of(transcript) for transcript in dict.fromkeys(transcripts)]
+    handed_on = {earlier.session for chain in chains for earlier in chain[:-1]}
+    priced: set[tuple[str, str]] = set()
+    replays, total = [], Bill()
+    for chain in [chain for chain in chains if chain[-1].session not in handed_on] or chains:
+        lines, bill = _play(chain, policy, given_usable, priced)
+        replays.append(lines)
+        total += bill
+    return replays, total
+
+
+def _play(
+    chain: list[Recording], policy: Policy, given_usable: int | None, priced: set[tuple[str, str]]
+) -> tuple[list[Line], Bill]:
+    requests = [request for recording in chain for request in requests_in(recording.records())]
+    peak = max((request.usage.input for request in requests), default=0)
     # A transcript does not say how large its window was.
     usable = given_usable or next((size for size in USUAL_USABLE if peak <= size * _OVERSHOOT), peak)
-    replay, recorder = Replay(policy, usable), Recorder(transcript, None, weighs=True, screen=cleaner(policy.redact))
-    replay.remember(recorder.read_predecessors())
-    filled_by = replay.play(recorder.read_from_start())
-    return [
-        {"event": "start", "usable": usable, "usable_is_inferred": given_usable is None},
-        *replay.lines,
-        {"event": "end", "peak": peak, "filled_by": dict(filled_by.most_common())},
-    ]
-
-
-def _draw(lines: list[Line]) -> None:
-    from rich.console import Console  # slow to import, and scripts do not need it
-
-    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
-    start, *played, end = lines
-    steps = sum(line["event"] == "step" for line in played)
-    how = " (told from the peak: set it with --usable)" if start["usable_is_inferred"] else ""
-    console.print(f"{steps:,} steps, peak {thousands(end['peak'])}, usable context {thousands(start['usable'])}{how}\n")
-    _draw_chart(console, played, steps)
-    for line in played:
-        if line["event"] != "step":
-            at = f"{line['percent']:3.0f}%" if "percent" in line else ""
-            console.print(f"{_LETTERS.get(line['event'], ' ')}  turn {line['turn']:<5} {at:4}  {_meaning(line)}")
-    console.print("\nWhat filled the window:")
-    total = sum(end["filled_by"].values())
-    for kind, tokens in list(end["filled_by"].items())[:8]:
-        console.print(f"{thousands(tokens):>7} {100 * tokens / total:3.0f}%  {one_line(kind, 60)}")
-
-
-def _draw_chart(console: "Console", played: list[Line], steps: int) -> None:
-    from rich.text import Text
-
-    width = max(1, min(steps, console.width - 7))
-    highest: dict[int, Line] = {}  # the step that each column shows
-    letters, column, count = [" "] * width, 0, 0
-    for line in played:
-        if line["event"] == "step":
-            column, count = count * width // steps, count + 1
-            highest[column] = max(highest.get(column, line), line, key=lambda step: step["tokens"])
-        elif letter := _LETTERS.get(line["event"]):
-            letters[column] = max(letters[column], letter, key=[" ", *_LETTERS.values()].index)
-    for row in reversed(range(_ROWS)):
-        text = Text(f"{(row + 1) * 100 // _ROWS:4}% │")
-        for step in highest.values():
-            eighths = round((step["percent"] / 100 * _ROWS - row) * 8)
-            text.append(_BLOCKS[max(0, min(8, eighths))], shared.LEVEL_COLOURS[step["level"]])
-        console.print(text)
-    console.print(f"      └{'─' * width}\n       {''.join(letters)}\n")
-
-
-def _meaning(line: Line) -> str:
-    if line["event"] == "fork_offer":
-        return one_line(f"fork offered, from {line['from']} to {line['to']}")
-    return one_line(line.get("hook") or _MEANINGS[line["event"]])
+    replay = Replay(policy, usable, requests, priced)
+    for recording in chain:
+        if recording is not chain[0] and recording.memo.seed:
+            replay.hand_on(recording.memo.seed, recording.session)
+        replay.play(recording.records(weighs=True, screen=cleaner(policy.redact)))
+    priced.update(request.identity for request in requests if request.usage.reply_id)
+    start = {
+        "event": "start",
+        "usable": usable,
+        "usable_is_inferred": given_usable is None,
+        "sessions": [recording.session for recording in chain],
+        "deleted": [recording.session for recording in chain if not recording.transcript],
+    }
+    filled_by = dict(replay.filled_by.most_common())
+    end = {"event": "end", "peak": peak, "filled_by": filled_by, "bill": replay.bill.as_data()}
+    return [start, *replay.lines, end], replay.bill
