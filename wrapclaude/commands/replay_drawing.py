@@ -32,7 +32,8 @@ _ASSUMPTIONS = [
     "The work takes the same steps after a handoff, and reads nothing again.",
     "Each handoff writes its whole new context to the cache. Each note reads the context, and writes "
     f"{bill.NOTE_TOKENS} tokens.",
-    "Recorded compactions stay where they were. Their summaries, subagents and topic questions are not priced.",
+    "Recorded compactions and handoffs stay where they were. The summaries and notes that they really took are not "
+    "priced, and nor are subagents and topic questions.",
 ]
 
 
@@ -125,9 +126,10 @@ def _draw_bill(console: Console, cost: Line, counts: Counter[str], policy: Polic
     saved = cost["saved_percent"]
     outcome = f"saved {saved:.1f}%" if saved > 0 else f"cost {-saved:.1f}% more" if saved else "cost the same"
     handoffs = plural(counts["handoff"] + counts["cold_handoff"], "handoff")
+    share = f"after {plural(cost['pauses'], 'pause')} was {cost['rewriting_percent']:.1f}% of that"
+    rewriting = f"Re-writing the cache {share}." if cost["pauses"] else "The cache never lapsed."
     said = [
-        f"As recorded, it was {_units(cost['recorded'])}. Re-writing the cache after {plural(cost['pauses'], 'pause')} "
-        f"was {cost['rewriting_percent']:.1f}% of that.",
+        f"As recorded, it was {_units(cost['recorded'])}. {rewriting}",
         f"This policy would have {outcome}, with {handoffs} ({counts['cold_handoff']} on a cold cache) and "
         f"{plural(counts['note'], 'note')}.",
     ]
