@@ -138,7 +138,8 @@ class Parser:
             yield RequestSent()
         self._reply_rows.add(row.uuid)
         self._replied_at = str(row.timestamp or "")
-        if message.usage and (usage := rows.usage_of(message.usage, message.model or "")).input:
+        usage = rows.usage_of(message.usage or {}, message.model or "", message.id or "", self._replied_at)
+        if usage.input:
             yield usage
         for number, block in enumerate(rows.blocks(message.content)):
             if self._weighs:
