@@ -39,7 +39,7 @@ class World(Sandbox):
     def __init__(self, claude=NEW, link="auto"):
         super().__init__(claude)
         self.claude, self.is_old, self.on_hooks = claude, claude == OLD, claude == OLD or link == "hooks"
-        self.command = [WRAPCLAUDE]
+        self.command, self.link = [WRAPCLAUDE], link
         self.screens = []
         self.allowed = "Bash,Read,Edit,Write,Agent,Skill"
         self.configure(f"link: {'auto' if link == 'guarded' else link}")

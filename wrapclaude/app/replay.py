@@ -197,6 +197,8 @@ class Replay:
                 self._note("hook", hook=str(effect.hook))
             case fx.Log(event="threshold") if effect.fields["kind"] != "hook":
                 self._note(str(effect.fields["kind"]))
+            case fx.Log(event="fork_question"):
+                self.lines.append({"event": effect.event, "turn": effect.fields["turn"], "uuid": effect.fields["uuid"]})
         return []
 
     def _note(self, event: str, **more: object) -> None:

@@ -3,11 +3,13 @@
 from wrapclaude.core.state import State
 from wrapclaude.model.actions import Alert, Notice, Offer, Outputs, ShowGauge
 from wrapclaude.model.effects import PrintWarning, Publish
-from wrapclaude.model.status import Status
+from wrapclaude.model.events import Subagent
+from wrapclaude.model.status import AgentStatus, Status
 from wrapclaude.text.numbers import plural
 from wrapclaude.text.shorten import one_line
 
 _ROUTINE = ("yellow", "orange", "handed_off", "not_carried", "not_stored")
+_COMPACTION_RESERVE = 33_000  # how far below its window Claude Code compacts
 
 
 class Display:
@@ -61,6 +63,7 @@ def _status(state: State) -> Status:
         handoffs=state.handoffs,
         subagents=state.activity.agents,
         state=state.activity.state,
+        agents=[_agent_status(state, agent) for agent in state.activity.subagents],
     )
     if scale:
         status.model, status.usable = state.capacity.limits.model, scale.usable
@@ -68,3 +71,11 @@ def _status(state: State) -> Status:
         status.percent = round(scale.percent(status.tokens), 1)
         status.steps_to_red = scale.steps_to_red(status.tokens, gauge.growth)
     return status
+
+
+def _agent_status(state: State, agent: Subagent) -> AgentStatus:
+    """Claude Code does not say where a subagent compacts, so that is taken from its window and from our own."""
+    limits = state.capacity.limits
+    usable = min(limits.usable, agent.window - _COMPACTION_RESERVE) if agent.window else limits.usable
+    percent = round(100 * agent.tokens / usable, 1) if usable > 0 else None
+    return AgentStatus(one_line(agent.name, 80), agent.tokens, percent, state.subagent_handoffs[agent.id])
