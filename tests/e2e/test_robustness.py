@@ -137,9 +137,8 @@ def test_sixteen_sessions_hand_off_in_one_folder_beside_an_upgrade(mod):
         upgraded.wait(300)
         steps[job] += 1
         # With so many at once, the transcript that the hooks link reads can trail by seconds.
-        once_written = bash(
-            "until grep -q ON-DISK ~/.claude/projects/*/$CLAUDE_CODE_SESSION_ID.jsonl; do sleep 0.2; done"
-        )
+        transcript = "~/.claude/projects/*/$CLAUDE_CODE_SESSION_ID.jsonl"
+        once_written = bash(f"until grep -q 'output_tok[e]ns' {transcript}; do sleep 0.2; done")
         return [*bulk(PAST_RED - request.tokens), once_written] if steps[job] == 1 else [text("Done.")]
 
     def status():

@@ -113,7 +113,7 @@ def test_through_hooks_it_is_served_by_mcp_and_no_other_tool_is_allowed(home, pr
     hooks, t = Rig(project, link="hooks"), Transcript.of(home, project)
     t.user("Never touch production.")
     hooks.hook(t, "UserPromptSubmit", prompt="More.")
-    [tool] = hooks.ask("/mcp", {"id": 1, "method": "tools/list"})["result"]["tools"]
+    tool, _ = hooks.ask("/mcp", {"id": 1, "method": "tools/list"})["result"]["tools"]
     answer = hooks.ask("/mcp", {"id": 2, "method": "tools/call", "params": {"arguments": {"turns": 1}}})
     assert tool["name"] == "recall" and "> Never touch production." in answer["result"]["content"][0]["text"]
     assert "allow" in json.dumps(hooks.hook(t, "PreToolUse", tool_name="mcp__plugin_wrapclaude_wrapclaude__recall"))

@@ -120,14 +120,14 @@ class State:
     def open_offer(self) -> Offer | None:
         if isinstance(self.handoff.state, Asking):
             return offers.AT_RED
-        fork = self.conversation.fork.offer if self.offers_forks else None
-        if offer := self.window.plan.offer or fork:
+        if offer := self.window.plan.offer:
             return offer
-        if self.can.headless or self.handoff.state.job or not self.may_hand_off:
-            return None
-        if self.is_cold and not self.hands_off_when_cold:
+        may_offer = self.may_hand_off and not (self.can.headless or self.handoff.state.job)
+        if may_offer and self.is_cold and not self.hands_off_when_cold:
             return offers.at_cold_cache(self.window.gauge.tokens, self.prefers_in_place)
-        return offers.at_orange(self.prefers_in_place) if self.window.offers_at_orange else None
+        if self.offers_forks and (offer := self.conversation.fork.offer):
+            return offer
+        return offers.at_orange(self.prefers_in_place) if may_offer and self.window.offers_at_orange else None
 
     @property
     def prefers_in_place(self) -> bool:

@@ -65,7 +65,7 @@ class Steps:
         watcher = self._steering.watcher
         watcher.expect_answer(hook.last_assistant_message or "")
         yield from self._steering.emit(self._pending())
-        if self._could_be_red() or not self._host.hints().steps:  # the first reply is all that shows the baseline
+        if self._could_be_red():
             yield from read_until(lambda: not watcher.is_behind, 0.3)
         actions = yield from self._steering.emit(e.Answered())
         return not any(isinstance(action, a.Tell) for action in actions)
@@ -118,7 +118,9 @@ class Steps:
         return e.PendingResults(list(self._steering.watcher.unwritten.values()))
 
     def _could_be_red(self) -> bool:
-        return len(self._steering.watcher.unwritten) > self._host.hints().safe_unseen_steps
+        """Until a window's first reply is on disk, nothing is known of its size."""
+        hints = self._host.hints()
+        return not hints.steps or len(self._steering.watcher.unwritten) > hints.safe_unseen_steps
 
 
 def _is_running(pid: int) -> bool:
