@@ -109,7 +109,7 @@ def test_a_mistake_in_the_users_own_flags_is_reported_once(mod):
 def test_a_mod_that_is_reloaded_reconnects(world):
     screen = world.start()
     world.turn(RULE)
-    [module] = world.home.glob(".local/state/wrapclaude/mod/*/hooks/register.js")
+    [module] = world.home.glob(".local/state/wrapclaude/mod/*/hooks/drawing.js")
     module.write_text(
         module.read_text().replace("Box({ justifyContent", 'Text({ children: "SECOND" }), Box({ justifyContent')
     )

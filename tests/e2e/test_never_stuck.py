@@ -115,7 +115,8 @@ def test_a_subagents_context_is_its_own(every):
     every.start()
     every.turn("Go.", [bash("sleep 0.3")], [agent("survey", "Survey it")])
     every.wait(lambda: any("Surveyed." in request.seen for request in every.requests()))
-    assert every.requests("compaction") and not every.saved()
+    assert bool(every.requests("compaction")) == every.on_hooks
+    assert every.saved() == every.saved("session-agent-*")
     assert not every.log("threshold") and not every.log("refused")
 
 
@@ -259,8 +260,8 @@ def test_with_hooks_off_claude_starts_and_one_line_says_so(mod, way):
 def test_a_call_that_the_mod_lacks_is_done_without(mod, call):
     mod.start()  # which installs the mod
     mod.quit()
-    [module] = mod.home.glob(".local/state/wrapclaude/mod/*/hooks/register.js")
-    module.write_text(module.read_text().replace(call, "$.session.noSuchCall("))
+    for module in mod.home.glob(".local/state/wrapclaude/mod/*/hooks/*.js"):
+        module.write_text(module.read_text().replace(call, "$.session.noSuchCall("))
     mod.start()
     mod.turn("Process every shard.", *mod.steps(25))
     [(before, after)] = mod.sheds()

@@ -34,7 +34,6 @@ _LAUNCHES_KEPT = 8
 _CHARS_A_TOKEN = 4
 _STANDBY_CHARS = 16_000  # each part is a hook that runs beside the mod too, and that stream-json reports
 _HERE = Path(__file__).parent
-_MOD_FILES = (".claude-plugin/plugin.json", "hooks/hooks.json", "hooks/register.js")
 # One event that a version does not know makes it drop the whole plugin, so older ones get only 2.1.63's.
 _EARLY_EVENTS = (
     "UserPromptSubmit",
@@ -263,8 +262,9 @@ class Setup:
         """Forward slashes and, where it can be, no quoting: on Windows the shell may be bash or PowerShell."""
         python = Path(sys.executable).as_posix()
         command = shlex.join([python, *self._args(route)])
-        is_powershell = sys.platform == "win32" and in_shell("")[1] != "-c"
-        return f"& {command}" if is_powershell and shlex.quote(python) != python else command
+        if in_shell("")[1] == "-c":
+            return f"exec {command}"  # so that the process which we wait for is the one that claude waits for
+        return f"& {command}" if shlex.quote(python) != python else command
 
     def _unproxied(self) -> dict[str, str]:
         """Or claude would send what it tells us, and so the conversation, through the user's proxy."""
@@ -281,7 +281,8 @@ def parts_for(chars: int) -> int:
 
 def _installed_mod(prints: bool, expects_guard: bool) -> Path:
     """A copy named for its content: Claude Code writes into a mod's folder, and reloads it if it changes."""
-    content = {name: (_HERE / "mod/plugin" / name).read_bytes() for name in _MOD_FILES}
+    source = _HERE / "mod/plugin"
+    content = {path.relative_to(source).as_posix(): path.read_bytes() for path in sorted(source.glob("*/*.js*"))}
     launch = json.dumps({"prints": prints, "expectsGuard": prints and expects_guard})
     content["hooks/launch.js"] = f"export const launch = {launch}\n".encode()
     folder = files.state_folder("mod") / f"{zlib.crc32(b''.join(content.values())):08x}"

@@ -14,7 +14,7 @@ from wrapclaude.model.readings import Reading, RequestSent
 from wrapclaude.system import processes
 
 _DISK_SECONDS = 1.0
-_SECONDS_FOR_PARTS, _PART_PAUSE = 5.0, 0.004
+_SECONDS_FOR_PARTS, _PART_PAUSE = 15.0, 0.004
 
 
 class Steering(Protocol):

@@ -1,4 +1,4 @@
-"""The mod's wire format. plugin/hooks/register.js is the other end, and docs/architecture.md describes both."""
+"""The mod's wire format. plugin/hooks/ is the other end, and docs/architecture.md describes both."""
 
 from typing import Any, Literal
 

@@ -1,0 +1,98 @@
+// Talking to wrapclaude. claude/mod/protocol.py has the wire format.
+// Most messages wait in the outbox, so that a step costs one round trip.
+
+import { showGauge, showOffer } from "./drawing.js"
+import { obey } from "./orders.js"
+import { followSession, refresh } from "./reading.js"
+import { state } from "./state.js"
+
+const instance = crypto.randomUUID()
+export const outbox = []
+let posting = Promise.resolve()
+let greeting
+let isListening = false
+
+// Half an emoji, which Claude Code leaves where it cuts a text, is not valid JSON to a strict reader.
+export const encode = message =>
+  JSON.stringify(message, (_, value) => (typeof value === "string" ? value.toWellFormed() : value))
+
+export function queue(type, fields) {
+  if (state.address) outbox.push(encode({ type, ...fields }))
+}
+
+// Sends the outbox with one more message, after all earlier ones have been answered.
+export async function send($, type, fields) {
+  if (!state.address) return {}
+  queue(type, fields)
+  const messages = outbox.splice(0)
+  posting = posting.then(() => post($, messages))
+  const answer = await posting
+  state.allowance = (answer.allowance ?? 0) - outbox.reduce((sum, message) => sum + message.length, 0)
+  state.wantsMeasure ||= answer.measure
+  state.isNearRed = answer.isNearRed
+  if (state.address) state.address.timeoutMs = answer.timeoutMs
+  state.fallback = answer.fallback ?? state.fallback
+  for (const order of answer.orders ?? []) await obey($, order)
+  return answer
+}
+
+// For what the user asks. It does not wait its turn, since an earlier message may be held by a slow hook of theirs.
+export async function sendAtOnce($, type, fields) {
+  const answer = await post($, [encode({ type, ...fields })])
+  for (const order of answer.orders ?? []) {
+    // A command's hook holds the session, so what needs the session starts when it has returned.
+    if (order.do === "submit" || order.do === "compact") $.clock.after(0, () => obey($, order))
+    else await obey($, order)
+  }
+  return answer
+}
+
+async function post($, messages) {
+  if (!state.address) return {}
+  try {
+    const { url, ...init } = state.address
+    const sender = JSON.stringify({ instance, session: state.firstSession, isGuarded: state.isGuarded })
+    const body = `${sender.slice(0, -1)},"events":[${messages.join(",")}]}`
+    const response = await $.http.fetch(url, { ...init, method: "POST", body })
+    if (response.ok) return JSON.parse(response.text)
+  } catch {}
+  state.address = undefined
+  if (state.greeted.lostLine) $.ui.log(state.greeted.lostLine)
+  if (state.isInteractive) await Promise.all([showGauge($, undefined), showOffer($, undefined)])
+  return {}
+}
+
+export async function greet($) {
+  // If this Claude Code lacks one of these calls, this throws before hello, and the hooks that stand by take over.
+  // The last three may be refused for now, as they are in print mode before the first prompt.
+  const [file, id, { dataRules }] = await Promise.all([
+    $.env.get("WRAPCLAUDE_LINK"), $.session.id(), $.session.info(), $.session.surfaces(), $.session.root(),
+    $.session.usage().catch(() => {}), $.session.messages({ last: 1 }).catch(() => {}), $.agent.list().catch(() => {}),
+  ])
+  state.address = JSON.parse(await $.fs.read(file))
+  state.firstSession = id
+  state.greeted = await send($, "hello", { dataRules, seesGuard: state.seesGuard })
+  state.isGuarded = Boolean(state.greeted.isGuarded)
+  if (state.greeted.isReloaded) state.session = id
+  for (const command of state.greeted.commands ?? []) await $.command.register({ ...command, immediate: true })
+  // Managed settings may refuse them.
+  const traits = { isDeferred: false, isReadOnly: true, isConcurrencySafe: true }
+  for (const tool of state.greeted.tools ?? []) {
+    await $.tool.register({ ...tool, ...traits }).catch(() => queue("unregistered"))
+  }
+  await followSession($)
+  // Not in print mode, whose exit an open request would put off.
+  if (state.isGuarded && state.greeted.commands && !isListening) $.clock.after(0, () => listen($))
+}
+
+export function greetOnce($) {
+  greeting ??= greet($).catch(() => {})
+  return greeting
+}
+
+async function listen($) {
+  isListening = true
+  const answer = await sendAtOnce($, "listen")
+  if (answer.measure) void refresh($) // the usable context can move as the conversation grows
+  if (state.address) $.clock.after(0, () => listen($))
+}

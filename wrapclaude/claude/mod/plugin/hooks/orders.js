@@ -1,0 +1,73 @@
+// Carrying out what wrapclaude orders.
+
+import { expectRepeats, handovers, lowerCompactionPoint } from "./compaction.js"
+import { showGauge, showLastAnswer, showOffer } from "./drawing.js"
+import { send } from "./link.js"
+import { followSession } from "./reading.js"
+import { MAIN, state } from "./state.js"
+
+let heldNotices // while a new session starts, which wipes the screen
+
+// Whatever waits for the session to be idle is not awaited here: it would wait for the hook that asked for it.
+export async function obey($, order) {
+  switch (order.do) {
+    case "show": return showGauge($, order)
+    case "offer": return showOffer($, order.text ? order : undefined)
+    case "notice": return heldNotices ? heldNotices.push(order.text) : $.ui.log(order.text)
+    case "append": return $.session.append({ message: { type: "user", content: [{ type: "text", text: order.text }] } })
+    case "submit": return void submit($, order.text)
+    case "ask_note": return void askNote($, order.text)
+    case "ask_topic": return void askTopic($, order)
+    case "notify": return void $.ui.notify(order.text).catch(() => {})
+    case "wake": return $.clock.after(order.seconds * 1000, () => send($, "woken"))
+    case "compact_mid_turn": return lowerCompactionPoint($, order)
+    case "compact": return void reportFreed($, $.command.run({ command: "compact" }))
+    case "restart": return $.clock.after(0, () => reportFreed($, restart($, order)))
+    case "keep_tasks": return keepTasks($, order)
+    case "reload_plugins": return $.clock.after(0, () => $.command.run({ command: "reload-plugins" }))
+  }
+}
+
+function keepTasks($, order) {
+  return $.env.set("CLAUDE_CODE_TASK_LIST_ID", state.greeted.usersTaskList ?? order.taskList)
+}
+
+export async function submit($, text) {
+  state.fallback = undefined
+  state.ownPrompt = text.includes("\n") ? undefined : text // a longer one quotes the user, and is theirs to check
+  const [, command, args] = /^\/(\S+)\s*(.*)/s.exec(text) ?? []
+  const submitted = command ? $.command.run({ command, args }) : $.prompt.submit({ text })
+  await submitted.catch(error => $.ui.log(String(error)))
+}
+
+async function restart($, order) {
+  const notices = (heldNotices = [])
+  handovers.set(MAIN, order.text)
+  const messages = state.isGuarded ? [{ role: "user", text: order.text, toolUses: [] }] : []
+  const loaded = await $.session.load({ messages }).catch(error => ({ skip: String(error) }))
+  await followSession($)
+  handovers.delete(MAIN)
+  heldNotices = undefined
+  for (const notice of notices) $.ui.log(notice)
+  if (loaded.skip) return loaded
+  await keepTasks($, order)
+  expectRepeats(MAIN, order.repeats)
+  state.title = order.title
+  if (order.lastAnswer) await showLastAnswer($, order.lastAnswer)
+  return loaded
+}
+
+async function reportFreed($, freeing) {
+  const took = await freeing.then(result => !result.skip, () => false)
+  await send($, "freed", { took })
+  if (!state.address && state.fallback) await submit($, state.fallback)
+}
+
+async function askNote($, prompt) {
+  const reply = await $.model.fork({ prompt }).catch(() => ({}))
+  await send($, "note", { text: reply.text ?? "", usage: reply.usage ?? {} })
+}
+
+async function askTopic($, { id, text, labels }) {
+  await send($, "topic", { id, label: await $.model.classify(text, labels).catch(() => undefined) })
+}

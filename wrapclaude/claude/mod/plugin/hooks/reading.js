@@ -1,0 +1,129 @@
+// Reading the session for wrapclaude: its size, its steps, its cache and its subagents.
+
+import { compactionVariables, countDownRepeats, isOn, restoreCompactionPoint } from "./compaction.js"
+import { queue, send } from "./link.js"
+import { MAIN, state } from "./state.js"
+
+const SLOW_STEP_MS = 150
+const AGENTS_EVERY_MS = 3000
+const CACHE_EVERY_MS = 60_000
+export const answeredCalls = new Set() // in this step
+let stepBegan = 0
+let lastRowRead, measuring, cacheTimer, agentsTimer, lapsedAt
+
+export async function reportSession($, started) {
+  state.session = started.id
+  const sending = send($, "session", { ...started, root: await $.session.root() })
+  state.isHolding = started.source === "resume" || started.source === "fork"
+  if (!state.isHolding) await sending // a long transcript is read while the user looks at it
+  $.clock.after(0, () => refresh($))
+}
+
+// Beneath the guard no event says that a session has started, so its id is looked at whenever it may have changed.
+export async function followSession($) {
+  const id = state.address && state.isGuarded && (await $.session.id())
+  if (!id || id === state.session) return
+  const [{ transcriptPath }, cwd, rows] = await Promise.all([
+    $.session.info(), $.session.cwd(), $.session.messages({ last: 20 }).catch(() => []),
+  ])
+  const source = rows.some(row => row.role === "assistant") ? "resume" : "startup"
+  if (id !== state.session) await reportSession($, { id, transcript: transcriptPath, cwd, source })
+}
+
+export function beginTurn($) {
+  cacheTimer?.cancel()
+  state.wantsMeasure = true
+  answeredCalls.clear()
+  $.clock.after(20, () => (state.isGuarded ? refresh($) : measureIfWanted($)))
+}
+
+// The size of the last request, and the rows of the reply to it.
+export async function readStep($) {
+  const [{ context }, sinceLastRead] = await Promise.all([
+    $.session.usage(), lastRowRead && $.session.messages({ after: lastRowRead }),
+  ])
+  // The last row is no longer there after a compaction, a rewind or a new session.
+  const rows = Array.isArray(sinceLastRead) ? sinceLastRead : await $.session.messages({ last: 200 })
+  lastRowRead = rows.at(-1)?.uuid ?? lastRowRead
+  const reply = []
+  for (const { role, uuid, text, toolUses, toolResults } of rows.toReversed()) {
+    if (role === "assistant") {
+      const calls = toolUses.map(use => ({ id: use.tool_use_id, name: use.tool, input: use.input }))
+      reply.unshift({ uuid, text, calls })
+    } else if (reply.length && !toolResults?.some(result => answeredCalls.has(result.tool_use_id))) break
+  }
+  return { tokens: context.tokens, reply }
+}
+
+export async function endStep($) {
+  const [step] = await Promise.all([readStep($), restoreCompactionPoint($).then(() => measureIfWanted($))])
+  // Thinking shows as an empty row. Asking for its size takes 5 ms, which is worth it near red or after a slow step.
+  const hasThought = step.reply.some(row => !row.text && !row.calls.length)
+  if (hasThought && (state.isNearRed || Date.now() - stepBegan > SLOW_STEP_MS)) {
+    const { context } = await $.session.usage({ breakdown: "summary" })
+    step.output = context.breakdown.apiUsage?.output_tokens
+  }
+  answeredCalls.clear()
+  state.isCopying = false
+  countDownRepeats(MAIN)
+  stepBegan = Date.now()
+  return step
+}
+
+// In print mode there is nothing to measure until the first prompt, so a failure is tried again.
+export function measureIfWanted($) {
+  if (state.wantsMeasure && !state.lowered) {
+    state.wantsMeasure = false
+    measuring = measure($).catch(() => (state.wantsMeasure = true))
+  }
+  return measuring
+}
+
+export function measureWhileTheRequestIsOut($) {
+  if (state.wantsMeasure) $.clock.after(20, () => measureIfWanted($))
+}
+
+async function measure($) {
+  const [{ context }, agents, surfaces, variables, { dataRules }] = await Promise.all([
+    $.session.usage({ breakdown: "summary" }), $.agent.list(), $.session.surfaces(), compactionVariables($),
+    $.session.info(),
+  ])
+  if (state.lowered) throw new Error("the threshold is ours for now")
+  const { model, categories, totalTokens, autoCompactThreshold } = context.breakdown
+  queue("measured", {
+    window: context.window, tokens: context.tokens, model, categories, totalTokens, autoCompactThreshold,
+    percentOverride: variables.percent, isOffByVariable: isOn(variables.autoIsOff) && !isOn(variables.allIsOff),
+    isOffOutright: isOn(variables.allIsOff), dataRules,
+    isHolding: state.isHolding, surfaces,
+    agents: agents.map(({ id, kind, status, description, tokenCount, contextWindowSize }) =>
+      ({ id, kind, status, name: description, tokens: tokenCount, window: contextWindowSize })),
+  })
+  if (agents.some(agent => agent.status === "running")) watchAgents($)
+  state.isHolding = false
+}
+
+export async function refresh($) {
+  state.wantsMeasure = true
+  await measureIfWanted($)
+  await send($, "refreshed")
+}
+
+// A timer stands still while a laptop sleeps, so this looks every minute, and at each prompt.
+export async function watchCache($) {
+  cacheTimer?.cancel()
+  const { promptCache } = await $.session.usage()
+  if (promptCache?.expiresAt === undefined || promptCache.expiresAt === lapsedAt) return
+  const left = promptCache.expiresAt - (await $.clock.now())
+  if (left <= 0) {
+    lapsedAt = promptCache.expiresAt
+    await send($, "lapsed")
+  } else if (state.isInteractive) {
+    cacheTimer = $.clock.after(Math.min(left + 100, CACHE_EVERY_MS), () => watchCache($))
+  }
+}
+
+// No event says how full a subagent is, so while there are any, they are asked about.
+export function watchAgents($) {
+  agentsTimer?.cancel()
+  if (state.isInteractive) agentsTimer = $.clock.after(AGENTS_EVERY_MS, () => refresh($))
+}

@@ -1,0 +1,31 @@
+// What the mod's parts share.
+
+import { launch } from "./launch.js" // written by claude/setup.py
+
+export const MAIN = "" // in the place of a subagent's id
+
+export const state = {
+  // The link
+  address: undefined, // while there is nobody to talk to
+  greeted: {}, // the answer to hello
+  seesGuard: false,
+  isGuarded: launch.prints && launch.expectsGuard, // it works as if beneath one
+  isInteractive: false,
+
+  // What wrapclaude last said
+  allowance: 0, // characters that may enter the context without being weighed
+  wantsMeasure: true,
+  isNearRed: false,
+  fallback: undefined, // the prompt for when the link is lost
+
+  // The session
+  firstSession: undefined, // the id of the one that this mod was loaded in
+  session: undefined, // and of the one that it has last reported
+  isHolding: false, // a conversation was resumed or rewound, and its size is not known yet
+
+  // A handoff
+  lowered: undefined, // the user's own variables, while ours make Claude Code compact before its next request
+  isCopying: false, // the messages that were kept are being appended again
+  title: undefined, // for the new session, at its first prompt
+  ownPrompt: undefined, // the line that carries the work on
+}
