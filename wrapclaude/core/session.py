@@ -96,6 +96,7 @@ class Session:
         safe_steps = meter.steps_short_of_red() if state.may_hand_off else _ANY_NUMBER
         return Hints(
             tokens=meter.gauge.tokens,
+            usable=meter.scale.usable if meter.scale else _ANY_NUMBER,
             accepted=meter.gauge.accepted,
             steps=meter.gauge.steps,
             safe_chars=meter.safe_chars(),

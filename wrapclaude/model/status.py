@@ -45,6 +45,7 @@ class Hints(NamedTuple):
     """The little that a link needs to know of the core's state."""
 
     tokens: int
+    usable: int
     accepted: int  # the size of the last request that was answered
     steps: int  # replies in this window
     safe_chars: int  # so many characters are sure to fit, and need not be weighed first

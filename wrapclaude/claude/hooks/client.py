@@ -3,8 +3,8 @@
 A copy is run by `python -IS` from the launch's private folder, so it imports nothing of ours, and little else.
 """
 
+import _socket  # socket itself takes as long to import as Python takes to start
 import os
-import socket
 import sys
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))  # noqa: PTH100, PTH120
@@ -18,10 +18,10 @@ def read(name: str) -> str:
 def ask(route: str, body: bytes) -> bytes:
     port, secret = read("address").split("\n")
     head = f"POST /{route} HTTP/1.0\r\n{secret}\r\nx-pid: {os.getpid()}\r\ncontent-length: {len(body)}\r\n\r\n"
-    with socket.socket() as connection:
-        connection.connect(("127.0.0.1", int(port)))
-        connection.sendall(head.encode() + body)
-        return connection.makefile("rb").read().partition(b"\r\n\r\n")[2]
+    connection = _socket.socket()
+    connection.connect(("127.0.0.1", int(port)))
+    connection.sendall(head.encode() + body)
+    return b"".join(iter(lambda: connection.recv(65536), b"")).partition(b"\r\n\r\n")[2]
 
 
 def users_status_line(given: bytes) -> bytes:
@@ -41,6 +41,8 @@ def main(route: str) -> None:
     if route == "status" and os.path.exists(os.path.join(FOLDER, "status")):  # noqa: PTH110, PTH118
         answer = users_status_line(given) + answer
     sys.stdout.buffer.write(answer)
+    sys.stdout.flush()
+    os._exit(0)  # the next part of a briefing waits for this
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from wrapclaude.model.readings import Reading, RequestSent
 from wrapclaude.system import processes
 
 _DISK_SECONDS = 1.0
-_SECONDS_FOR_PARTS, _PART_PAUSE = 15.0, 0.004
+_SECONDS_FOR_PARTS, _PART_PAUSE = 15.0, 0.002
 
 
 class Steering(Protocol):
@@ -71,7 +71,8 @@ class Steps:
         return not any(isinstance(action, a.Tell) for action in actions)
 
     def compaction_starting(self, hook: p.PreCompact) -> Script[None]:
-        yield Pause(0.15)  # for a prompt or a report, which has no id to wait for
+        if self._host.hints().tokens < self._host.hints().usable:
+            yield Pause(0.15)  # a prompt or a report has filled the context, and those have no id to wait for
         yield from self.await_transcript()
         if prompt := self._steering.watcher.unwritten_prompt:
             # 2.1.63 writes a long paste only when it has drawn it, which can take minutes.
