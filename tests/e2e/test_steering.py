@@ -91,6 +91,7 @@ def test_one_chord_takes_the_offer_at_orange_and_the_draft_stays(world, is_idle)
     (world.project / "go").touch()
     screen.expect("· 1 handoff")
     world.wait(lambda: world.turns_ended)
+    assert "Approaching limit" not in screen.shown.partition("Handed off")[2]
     assert "half a thought" in screen.shown and "ctrl+x g" not in screen.shown
     world.turn(" and the rest")
     assert world.requests()[-1].tokens < FREED and f"> {RULE}" in world.requests()[-1].seen

@@ -16,12 +16,12 @@ from wrapclaude.text.shorten import ends, one_line
 
 _LEAN = Room(summary_chars=4000, unread_tokens=1)  # for a second try, when the first left no room for a reply
 _SAMPLED_MESSAGES, _SAMPLED_CHARS = 60, 2000
-_FULL = f"{BRIEFING}: the context was full."
+_IN_PLACE = f"{BRIEFING}: the context was handed off."
 _SHOWN_ANSWER_CHARS = 6000
 
 
 def in_place(state: State) -> ReplaceContext | Summarise:
-    renderer, room, estimate = _renderer(state, state.history, _FULL), _room(state), state.window.gauge.estimate
+    renderer, room, estimate = _renderer(state, state.history, _IN_PLACE), _room(state), state.window.gauge.estimate
     if not state.can.compact:
         # Claude Code's own summary stays, with the skills and the messages that the model has not read.
         chars = min(room.summary_chars, state.can.most_chars)
@@ -63,7 +63,7 @@ def for_new_session(state: State) -> Restart:
 
 def for_lost_seed(state: State) -> str:
     room = _room(state)._replace(tail_tokens=0, unread_tokens=0)
-    return _renderer(state, state.history, _FULL).as_text(room, state.window.gauge.estimate)
+    return _renderer(state, state.history, _IN_PLACE).as_text(room, state.window.gauge.estimate)
 
 
 def preview(state: State) -> str:

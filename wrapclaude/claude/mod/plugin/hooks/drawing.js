@@ -7,6 +7,7 @@ const BRIEFING = "[wrapclaude] Briefing"
 const BAND = { plugin: "wrapclaude", key: "band" }
 const carried = new Set() // the rows that handoffs in place have put into this session
 const durations = new Map() // for each line that says how long a turn took, whether it is a copy
+const warnings = [] // what each append of one came to
 let carrying // the latest handoff, until its rows are in that set
 let hasHandedOffSinceTurnEnded = false
 let gauge, offer, lastAnswer
@@ -59,6 +60,19 @@ export function showLastAnswer($, text) {
 
 export function drawLastAnswer($, e) {
   return $.ui.resolve(e).Markdown({ text: lastAnswer ?? "" })
+}
+
+// Unlike a line from $.ui.log, a named row is ours to draw. So its copy can be left out below a handoff.
+export function showWarning($, text) {
+  const content = [{ type: "text", text }]
+  const appended = $.session.append({ message: { type: "system", name: "wrapclaude.warning", content } })
+  warnings.push(appended.catch(() => ({})).then(row => (row.uuid ? row : $.ui.log(text))))
+}
+
+export async function drawWarning($, e) {
+  const { Box, Text } = $.ui.resolve(e)
+  const isOriginal = (await Promise.all(warnings)).some(row => e.requestId === `row:${row?.uuid}`)
+  return isOriginal ? Text({ dimColor: true, children: `∷ wrapclaude: ${e.props.text}` }) : Box({})
 }
 
 export function expectCarried(count) {

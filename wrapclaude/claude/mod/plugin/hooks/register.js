@@ -9,7 +9,7 @@
 import { answered, batchEnded, failed, modelSwitched, promptChecked, sessionStarted } from "./classic.js"
 import { beforeCompaction, compact, restoreCompactionPoint, withoutRepeats } from "./compaction.js"
 import {
-  answerOffer, drawBand, drawLastAnswer, expectDuration, forgetCarried, hideCarried, hideCarriedDuration,
+  answerOffer, drawBand, drawLastAnswer, drawWarning, expectDuration, forgetCarried, hideCarried, hideCarriedDuration,
 } from "./drawing.js"
 import { launch } from "./launch.js"
 import { greet, greetOnce, send, sendAtOnce } from "./link.js"
@@ -63,6 +63,7 @@ export function register(on) {
       on("ui.render", { component: "TurnDuration" }, hideCarriedDuration)
       on("ui.render", { component: ["ToolUse", "ToolResult"], requestId: /^toolu_wrapclaude_/ }, hideCarried)
       on("ui.render", { component: "Placed", props: { plugin: "wrapclaude" } }, drawLastAnswer)
+      on("ui.render", { plugin: "wrapclaude", component: "warning" }, drawWarning)
       on("ui.render", { component: "AbovePrompt" }, drawBand)
     }
     return next(e)
