@@ -76,13 +76,13 @@ def test_a_failure_stands_until_the_same_or_a_wider_command_succeeds(t, ctx):
     assert "error TS2304" in failing
 
 
-def test_an_old_failure_is_only_in_the_story_and_a_rename_is_said_as_one(t, ctx):
+def test_an_old_failure_is_said_to_be_old_and_a_rename_is_said_as_one(t, ctx):
     t.bash("cd api\npython once.py", "Exit code 1\nNo module named yaml", failed=True)
     for _ in range(41):
         t.edit("a.py", "old_name", "new_name", result="It has been updated.")
     text = ctx("summary")
     assert "[2] Bash `cd api ⏎ python once.py` FAILED →\n| Exit code 1\n| No module named yaml" in text
-    assert not section(text, "Blockers")
+    assert section(text, "Blockers").strip().startswith("Failed long ago, and may no longer matter:\n- [2] Bash")
     assert "a.py: `old_name` became `new_name` (41 edits" in text and "has been updated" not in text
 
 

@@ -142,10 +142,14 @@ def decisions(facts: Facts) -> Section:
 
 def blockers(facts: Facts) -> Section:
     items = []
-    for age, run in enumerate(run for run in facts.blockers[:5] if facts.turn - run.turn <= _LONG_AGO):
+    for age, run in enumerate(facts.blockers[:5]):
         subject = run.subject if run.kind == "shell" else relative(run.subject, facts.project)
-        line = f"- [{run.turn}] {inline(run.tool)} {code(subject, 160)}\n{quoted(_end_of(run.output, 160))}"
-        items.append(Item({"urgent": line}, 6 - age / 2, "Failed, and not seen to succeed since (newest first):"))
+        line = f"- [{run.turn}] {inline(run.tool)} {code(subject, 160)}"
+        if facts.turn - run.turn <= _LONG_AGO:
+            line += f"\n{quoted(_end_of(run.output, 160))}"
+            items.append(Item({"urgent": line}, 6 - age / 2, "Failed, and not seen to succeed since (newest first):"))
+        else:
+            items.append(Item({"urgent": line}, 1 - age / 10, "Failed long ago, and may no longer matter:"))
     return Section("Blockers", items)
 
 
