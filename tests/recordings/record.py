@@ -48,10 +48,9 @@ def follow(read={}):
         for path in Path.home().glob(".claude/projects/*/*.jsonl"):
             with path.open("rb") as file:
                 file.seek(read.get(path, 0))
-                for line in file:
-                    if line.endswith(b"\\n"):
-                        read[path] = read.get(path, 0) + len(line)
-                        note(time.monotonic(), path=str(path), row=json.loads(line))
+                for line in file.read().split(b"\\n")[:-1]:
+                    read[path] = read.get(path, 0) + len(line) + 1
+                    note(time.monotonic(), path=str(path), row=json.loads(line))
 Supervision.answer, Runner.replace = listening, replacing
 threading.Thread(target=follow, daemon=True).start()
 from wrapclaude.cli import main
@@ -104,7 +103,7 @@ def record(name, claude, link, strategy):
         whole = "".join(json.dumps(line) + "\n" for line in (head, *lines))
         for local, neutral in (
             (world.home, "<home>"),
-            (re.sub(r"\W", "-", str(world.home)), ""),
+            (re.sub(r"[\W_]", "-", str(world.home)), ""),
             (sys.executable, "python"),
         ):
             whole = whole.replace(str(local), neutral)

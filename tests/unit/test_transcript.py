@@ -1,12 +1,14 @@
 import json
 import re
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from transcripts import Transcript
 
+from wrapclaude.claude.transcript import rows
 from wrapclaude.claude.transcript.parser import Parser
 from wrapclaude.claude.transcript.reader import Reader
 from wrapclaude.config import wording
@@ -276,3 +278,21 @@ def test_any_rows_read_the_same_whole_or_in_two_parts_and_can_be_summarised(tmp_
         (gauge if isinstance(record, Reading) else history).add(record)
     renderer = render.Renderer(history, facts.gather(history), render.Occasion("", ""), WORDING)
     assert len(renderer.as_text(render.Room(2000), gauge.estimate)) <= 2000
+
+
+def test_a_row_that_is_finished_while_it_is_being_read_keeps_its_place(t):
+    t.user("First.")
+    t.user("Second.")
+    t.user("Third.")
+    whole = t.path.read_bytes()
+    t.path.write_bytes(whole[: whole.index(b"Second")])
+    reader, decode = Reader(t.path), rows.decode
+
+    def finish_the_file(data, decoder):
+        if not data.endswith(b"\n"):
+            t.path.write_bytes(whole)
+        return decode(data, decoder)
+
+    with mock.patch.object(rows, "decode", finish_the_file):
+        records = [*reader.read(), *reader.read()]
+    assert [record.text for record in records if isinstance(record, en.Prompt)] == ["First.", "Second.", "Third."]

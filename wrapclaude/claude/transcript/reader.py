@@ -96,9 +96,12 @@ class Reader:
             self._offset, self._last_line = file.seek(0), b""
         while line := file.readline(MOST_LINE_BYTES):
             start = self._offset
-            if line.endswith(b"\n") or len(line) == MOST_LINE_BYTES:  # otherwise it is read again when it is whole
+            is_whole = line.endswith(b"\n") or len(line) == MOST_LINE_BYTES
+            if is_whole:
                 self._offset, self._last_line = start + len(line), line[-200:]
             yield start, line.removeprefix(codecs.BOM_UTF8)
+            if not is_whole:  # it is read again next time. Its rest may be there by now, and is no line of its own.
+                return
 
 
 def _recoded_lines(file: BinaryIO, encoding: str) -> Iterator[tuple[int, bytes]]:
