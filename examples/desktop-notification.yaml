@@ -1,9 +1,9 @@
-# A desktop notification at 80% and at 90%. It prints nothing, so the model is told nothing.
+# Show a desktop notification at 80% and at 90%. The command prints nothing, so the model is told nothing.
 hooks:
   ContextThreshold:
     - matcher: "80|90"
       hooks:
-        # Linux and macOS.
+        # This one is for Linux and macOS.
         - type: command
           timeout: 10
           command: |

@@ -1,4 +1,4 @@
-# At 80%, Claude stops at the end of its tool batch, writes down what it has learnt, and goes on.
+# At 80%, Claude stops when its current tool calls have ended, writes down what it has learnt, and goes on.
 # If you have a skill for this, name it instead:  - {type: prompt, prompt: /memory-flush}
 hooks:
   ContextThreshold:
