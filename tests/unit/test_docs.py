@@ -12,6 +12,8 @@ from transcripts import Transcript
 from wrapclaude import commands
 from wrapclaude.app import threshold_hooks
 from wrapclaude.config import layers, schema
+from wrapclaude.core.receipt import Receipt
+from wrapclaude.summary.render import Kept
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -81,3 +83,30 @@ def test_every_key_and_verb_is_documented_and_every_link_leads_somewhere():
     assert [verb for verb in commands.VERBS if f"ctx {verb}" not in PAGES[ROOT / "docs/commands.md"]] == []
     links = [path.parent / link for path, text in PAGES.items() for link in re.findall(r"\]\(([\w./-]+)[)#]", text)]
     assert [link for link in links if not link.exists()] == []
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", page, flags=re.S), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_to_a_section_finds_its_heading():
+    broken = [
+        f"{path.name}: {page}#{anchor}"
+        for path, text in PAGES.items()
+        for page, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", text)
+        if anchor not in anchors((path.parent / page if page else path).read_text("utf-8"))
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[ROOT / "README.md"]
+    assert [path.name for path in ROOT.glob("docs/*.md") if f"](docs/{path.name}) |" not in readme] == []
+
+
+def test_the_readmes_receipt_is_worded_as_a_real_one():
+    shown = re.search(r"Handed off: (.*\n.*)", PAGES[ROOT / "README.md"])[1].split()
+    receipt = Receipt(163_000, 59_000, Kept(prompts=1, pins=0, skills=0, steps=7), "")
+    assert shown == receipt.line(shown[-1]).split()
