@@ -1,6 +1,8 @@
 """Starting claude under supervision. Only what must come first is imported before it has started."""
 
 import os
+import re
+import select
 import sys
 import threading
 from contextlib import suppress
@@ -21,6 +23,7 @@ from wrapclaude.terminal.runner import Launch, Runner, for_this_terminal
 if TYPE_CHECKING:
     from wrapclaude.app.supervision import Supervision
 
+_FIRST_PROMPT = re.compile("❯".encode())
 _REFUSED = 1  # claude's exit status when it will not start
 
 
@@ -89,6 +92,11 @@ class _Supervised:
         self._supervision: Supervision | None = None
         self._loading = threading.Thread(target=self._load, daemon=True)
         self._trouble = ""
+        self._has_drawn = threading.Event()
+        if runner.keys and not setup.arguments.has_prompt:
+            runner.cues[_FIRST_PROMPT] = self._has_drawn.set
+        else:
+            self._has_drawn.set()
 
     @property
     def was_heard(self) -> bool:
@@ -96,6 +104,7 @@ class _Supervised:
 
     def run(self, launch: Launch) -> int:
         status = self._runner.run(launch, self._claude_started)
+        self._has_drawn.set()
         self._loading.join()
         if self._supervision:
             self._supervision.finish(status)
@@ -110,6 +119,7 @@ class _Supervised:
 
     def _load(self) -> None:
         try:
+            self._let_claude_draw()
             from wrapclaude.app.supervision import Supervision
 
             self._supervision = Supervision(self._loaded, self._setup, self._runner, self._choice)
@@ -118,3 +128,8 @@ class _Supervised:
             self._trouble = cause(error)
             for listener in self._setup.sockets:
                 listener.close()  # so that claude is refused at once, and does not wait
+
+    def _let_claude_draw(self) -> None:
+        """Loading beside claude would put off its first prompt. Once it calls us, it is waiting for us."""
+        while not self._has_drawn.wait(0.02) and not select.select(self._setup.sockets, [], [], 0)[0]:
+            pass

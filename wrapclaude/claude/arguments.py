@@ -93,6 +93,10 @@ class Arguments:
         return self.has("-p", "--print")
 
     @property
+    def has_prompt(self) -> bool:
+        return any(piece.flag in ("", "--") for piece in self.pieces)
+
+    @property
     def first_word(self) -> str:
         """A subcommand, or else a prompt of one word. Empty if it can be no subcommand."""
         first = next((piece for piece in self.pieces if piece.flag in ("", "--")), None)

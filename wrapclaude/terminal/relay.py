@@ -148,7 +148,7 @@ class Relay(Runner):
             self._awaiting_successor = False  # it reads keys now
             self._held_until = min(self._held_until, time.monotonic() + SECONDS_HELD_ONCE_STARTED)
         seen, self._recent_output = self._recent_output + data, data[-64:]
-        for words, heard in self.cues.items():
+        for words, heard in list(self.cues.items()):  # another thread may add one
             if words.search(seen):
                 heard()
         # The kernel does not stop a session leader for SIGTSTP, so the child only says that it is suspended.
