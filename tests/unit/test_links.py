@@ -190,3 +190,21 @@ def test_resuming_a_large_transcript_keeps_the_true_baseline(rig, t):
     answer = hooks.hook(t, "PostToolBatch", tool_calls=[])
     assert 20_000 < hooks.session.state.window.gauge.baseline < 21_000
     assert answer["continue"] is False and "No handoff" not in answer["systemMessage"]
+
+
+def test_the_mod_may_go_on_without_us_only_below_the_next_threshold(rig, t):
+    mod = started(rig, t, "hooks: {ContextThreshold: [{matcher: 50k, hooks: [{type: prompt, prompt: Save.}]}]}")
+    assert "quietBelow" not in mod.from_mod(batch(t, 21_000))  # the limits may still move
+    assert mod.from_mod(batch(t, 22_000))["quietBelow"] == 50_000
+    passed = mod.from_mod(batch(t, 51_000))
+    assert "Save." in passed["context"][0] and passed["quietBelow"] == 100_200  # yellow
+    mod.from_mod({"type": "command", "name": "ctx", "argument": "compact"})
+    assert "quietBelow" not in mod.from_mod({"type": "refreshed"})
+
+
+def test_a_step_that_was_not_waited_for_is_counted_and_leaves_what_is_due_to_the_next(rig, t):
+    mod = started(rig, t, "")
+    mod.from_mod({"type": "command", "name": "handoff", "argument": ""})
+    late = mod.from_mod(batch(t, 30_000) | {"isQuiet": True}, {"type": "refreshed"})
+    assert "stop" not in late and mod.session.hints().accepted == 30_000
+    assert mod.from_mod(batch(t, 31_000))["stop"]

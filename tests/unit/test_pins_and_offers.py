@@ -88,3 +88,12 @@ def test_the_model_cannot_take_a_decision_that_is_the_users(home, project, strat
     bench = Bench(home, project, f"handoff: {{strategy: {strategy}}}")
     [answer] = bench.send(used(90_000), e.ContextAsked(wants_handoff=True), e.BatchEnded())
     assert "the user decides" in answer.text
+
+
+@pytest.mark.parametrize(
+    ("can_compact", "choices"), [(True, ["handoff", "compact", "snooze"]), (False, ["handoff", "snooze"])]
+)
+def test_the_question_at_red_offers_only_what_the_link_can_do(home, project, can_compact, choices):
+    bench = Bench(home, project, "handoff: {strategy: ask}", compact=can_compact)
+    bench.reach_red()
+    assert [argument for _, argument in bench.offer.choices] == choices

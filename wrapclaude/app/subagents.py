@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from wrapclaude.app.effects import Effects, Results
 from wrapclaude.app.offline import Offline
 from wrapclaude.claude import sessions
@@ -17,6 +19,7 @@ from wrapclaude.model.marker import BRIEFING
 from wrapclaude.store.journal import Journal
 
 _SECONDS_FOR_DISK, _POLL = 2.0, 0.01
+_ABILITIES = e.Abilities("subagent", headless=True, compact=True, keeps_unread=True, recall=True)
 _KEPT = 6  # subagents, for their next handoff and for recall. An earlier one's transcript is read again.
 
 
@@ -29,7 +32,7 @@ class Subagent:
         self._effects = Effects(loaded, journal=None, weighs=lambda: True)
         policy = loaded.policy._replace(strategy="compact", fork_offer="off", plan_at=None)
         self._core = Offline(policy, self._effects.perform)
-        self._core.handle(e.Abilities("subagent", headless=True, compact=True, keeps_unread=True, recall=True))
+        self._core.handle(_ABILITIES)
         if why_not_stored:
             self._core.handle(e.StorageForbidden(why_not_stored, has_transcript=True))
         self._core.handle(self._started)
@@ -41,8 +44,7 @@ class Subagent:
             return
         # Claude Code compacts it at its own limit, which for another model is not the main conversation's.
         usable = min(effect.limits.usable, state.window.gauge.tokens) or state.window.gauge.tokens
-        can = e.Abilities("subagent", headless=True, compact=True, keeps_unread=True, recall=effect.has_recall)
-        self._core.handle(can, e.Limits(usable, usable, ""))
+        self._core.handle(replace(_ABILITIES, recall=effect.has_recall), e.Limits(usable, usable, ""))
         if state.meter.crowded:
             return
         actions = self._core.handle(e.CompactionStarting("ours", replaceable=True))

@@ -12,7 +12,7 @@ from wrapclaude.claude.hooks import protocol as h
 from wrapclaude.claude.hooks.outbox import Outbox
 from wrapclaude.claude.hooks.steps import Steps
 from wrapclaude.claude.hooks.watcher import Watcher
-from wrapclaude.claude.link import Host, ReadTranscript, Request, Run, Script
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Request, Run, Script
 from wrapclaude.claude.mod import protocol as p
 from wrapclaude.claude.mod.link import ModLink, ours_in
 from wrapclaude.claude.setup import PART_ROUTE, PATIENCE, Setup
@@ -24,6 +24,7 @@ from wrapclaude.model.marker import parse_marker
 from wrapclaude.model.readings import Entered
 
 _SECONDS_TO_LISTEN = PATIENCE / 2
+_SECONDS_TO_DRAW = 0.2
 
 
 class GuardedLink(ModLink):
@@ -37,6 +38,7 @@ class GuardedLink(ModLink):
         self.watcher, self.outbox = Watcher(keys=None), Outbox(setup.quirks)
         self._steps = Steps(host, self)
         self._has_orders = threading.Event()
+        self._gauge_is_waiting = False
         self._title = ""  # for the session that we have started, given at its first prompt
 
     def abilities(self) -> e.Abilities:
@@ -56,7 +58,17 @@ class GuardedLink(ModLink):
 
     def carry_out(self, actions: list[a.Action]) -> Script[None]:
         yield from super().carry_out(actions)
-        if actions:
+        if any(not isinstance(action, a.ShowGauge) for action in actions):
+            self._has_orders.set()
+        elif actions and not self._gauge_is_waiting:
+            self._gauge_is_waiting = True
+            self._host.start(self._show_gauge_unhurried())
+
+    def _show_gauge_unhurried(self) -> Script[None]:
+        """Drawn at once, it would hold up the request that follows a step."""
+        yield Pause(_SECONDS_TO_DRAW)
+        self._gauge_is_waiting = False
+        if self._waiting:
             self._has_orders.set()
 
     # From hooks
@@ -117,10 +129,7 @@ class GuardedLink(ModLink):
             self._title = ""
         return super()._on_session(message, answer)
 
-    def _on_row(self, row: p.Row, answer: p.Answer) -> Script[None]:
-        if row.door == "queue":
-            self._message_is_queued = True
-            return
+    def _take_row(self, row: p.Row, answer: p.Answer) -> Script[None]:
         yield ReadTranscript()
         yield from self._weigh(row, answer)
         content = row.message.content

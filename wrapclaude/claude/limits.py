@@ -46,7 +46,12 @@ def usable(settings: Settings, window: int, quirks: Quirks, chosen: str | None =
         return window - quirks.refusal_reserve
     chosen = chosen or settings.variable("CLAUDE_CODE_AUTO_COMPACT_WINDOW")
     window = min(window, tokens(chosen or "") or window)
-    return lowered(window - _COMPACTION_RESERVE, settings.variable("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"))
+    return lowered(compacts_at(window), settings.variable("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"))
+
+
+def compacts_at(window: int) -> int:
+    """By default. 0 for a window that is not known."""
+    return max(0, window - _COMPACTION_RESERVE)
 
 
 def lowered(threshold: int, percent_override: str | None) -> int:

@@ -14,7 +14,7 @@ from wrapclaude.model.events import Abilities, Event
 from wrapclaude.model.status import Hints
 
 Answer = TypeVar("Answer")
-_POLL = 0.005  # seconds
+_POLL = 0.003  # seconds
 
 
 class ReadTranscript(NamedTuple):
@@ -38,13 +38,17 @@ Step = Event | ReadTranscript | Pause | Run
 Script = Generator[Step, list[Action], Answer]
 
 
-def read_until(holds: Callable[[], object], seconds: float) -> Script[None]:
-    yield ReadTranscript()
+def wait_until(holds: Callable[[], object], seconds: float, is_in_transcript: bool = False) -> Script[None]:
     for _ in range(int(seconds / _POLL)):
+        if is_in_transcript:
+            yield ReadTranscript()
         if holds():
             return
         yield Pause(_POLL)
-        yield ReadTranscript()
+
+
+def read_until(holds: Callable[[], object], seconds: float) -> Script[None]:
+    return wait_until(holds, seconds, is_in_transcript=True)
 
 
 class Request(NamedTuple):

@@ -12,12 +12,9 @@ from wrapclaude.claude.quirks import RECENT, Quirks
 from wrapclaude.claude.settings_file import claude_folder, load, parse, state_file
 from wrapclaude.config.layers import Layer
 from wrapclaude.system import files
+from wrapclaude.system.processes import is_on
 
 _LOCAL_FILE = ".claude/settings.local.json"
-
-
-def is_on(variable: str | None) -> bool:
-    return str(variable).lower() in ("1", "true", "yes", "on")
 
 
 def is_restricted(arguments: Arguments) -> bool:

@@ -20,10 +20,10 @@ from wrapclaude.claude.arguments import Arguments
 from wrapclaude.claude.pipes import Pipes
 from wrapclaude.claude.program import Program
 from wrapclaude.claude.quirks import FIRST_WITH_MODS, OLDEST, Quirks, Version, dotted
-from wrapclaude.claude.settings import Settings, is_on
+from wrapclaude.claude.settings import Settings
 from wrapclaude.model.policy import MOST_STANDING_CHARS, Policy
 from wrapclaude.system import files
-from wrapclaude.system.processes import in_shell
+from wrapclaude.system.processes import in_shell, is_on
 
 SECRET_HEADER = "x-wrapclaude"
 MOD_ROUTE, HOOK_ROUTE, STATUS_ROUTE, PART_ROUTE, MCP_ROUTE = "/mod", "/hook", "/status", "/part/", "/mcp"

@@ -10,7 +10,7 @@ from typing import Literal
 from wrapclaude.claude import limits, program, setup
 from wrapclaude.claude.arguments import Arguments
 from wrapclaude.claude.quirks import Quirks, dotted
-from wrapclaude.claude.settings import Settings, is_on
+from wrapclaude.claude.settings import Settings
 from wrapclaude.commands.places import overflow_here
 from wrapclaude.config import layers, moving_hooks
 from wrapclaude.core.scale import Scale
@@ -19,6 +19,7 @@ from wrapclaude.demo.scenario import Scenario
 from wrapclaude.model.policy import Policy
 from wrapclaude.store import journal
 from wrapclaude.system.errors import UserError
+from wrapclaude.system.processes import is_on
 from wrapclaude.text.shorten import one_line
 
 Finding = tuple[Literal["ok", "note", "FAIL", "paste"], str]

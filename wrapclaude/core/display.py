@@ -9,7 +9,6 @@ from wrapclaude.text.numbers import plural
 from wrapclaude.text.shorten import one_line
 
 _ROUTINE = ("yellow", "orange", "handed_off", "not_carried", "not_stored")
-_COMPACTION_RESERVE = 33_000  # how far below its window Claude Code compacts
 
 
 class Display:
@@ -74,8 +73,7 @@ def _status(state: State) -> Status:
 
 
 def _agent_status(state: State, agent: Subagent) -> AgentStatus:
-    """Claude Code does not say where a subagent compacts, so that is taken from its window and from our own."""
-    limits = state.capacity.limits
-    usable = min(limits.usable, agent.window - _COMPACTION_RESERVE) if agent.window else limits.usable
+    """The user's settings may make all of them compact early, and then so does the main conversation."""
+    usable = min(state.capacity.limits.usable, agent.usable) if agent.usable else state.capacity.limits.usable
     percent = round(100 * agent.tokens / usable, 1) if usable > 0 else None
     return AgentStatus(one_line(agent.name, 80), agent.tokens, percent, state.subagent_handoffs[agent.id])

@@ -7,13 +7,12 @@ from wrapclaude.core.capacity import Capacity
 from wrapclaude.core.gauge import Gauge
 from wrapclaude.core.scale import CHARS_PER_TOKEN, Scale
 from wrapclaude.model.policy import MOST_STANDING_CHARS
-from wrapclaude.model.readings import BASELINE
+from wrapclaude.model.readings import BASELINE, DENSEST
 from wrapclaude.summary.render import Room
 from wrapclaude.text.numbers import bar, thousands
 from wrapclaude.text.shorten import one_line
 
 _LONG_REPLY = 0.12  # of red
-_DENSEST = 1.5  # tokens a character
 
 
 class Meter(NamedTuple):
@@ -56,7 +55,7 @@ class Meter(NamedTuple):
         """So many characters are sure to fit, and need not be weighed first."""
         if not self.scale:
             return 20_000
-        return int(self.scale.room(self.gauge.tokens, 0, 0, ceiling=0) / _DENSEST)
+        return int(self.scale.room(self.gauge.tokens, 0, 0, ceiling=0) / DENSEST)
 
     def briefing_room(self, sample: str, is_early: bool) -> Room:
         """For a conversation whose text is like this. One that is handed off early is to come out smaller too."""

@@ -3,11 +3,11 @@
 from wrapclaude.model.actions import Offer
 from wrapclaude.text.numbers import thousands
 
-AT_RED = Offer(
-    "red",
-    "The context is nearly full. Hand off now?",
-    [("Hand off to new session", "handoff"), ("Compact in place", "compact"), ("Not now", "snooze")],
-)
+
+def at_red(can_compact: bool) -> Offer:
+    in_place = [("Compact in place", "compact")] if can_compact else []
+    choices = [("Hand off to new session", "handoff"), *in_place, ("Not now", "snooze")]
+    return Offer("red", "The context is nearly full. Hand off now?", choices)
 
 
 def at_orange(in_place: bool) -> Offer:

@@ -98,6 +98,10 @@ class Passed:
                 return trigger
         return None
 
+    def next_at(self, scale: Scale) -> int:
+        """The lowest that has not been taken yet, or red."""
+        return min([scale.red, *(each.tokens for each in scale.triggers if _identity(each) not in self._passed)])
+
     def skip_hooks_below(self, scale: Scale, tokens: int) -> None:
         self._passed |= {_identity(each) for each in scale.triggers if each.kind == "hook" and tokens >= each.tokens}
 

@@ -101,6 +101,7 @@ class Session:
             steps=meter.gauge.steps,
             safe_chars=meter.safe_chars(),
             safe_unseen_steps=0 if handoff.state.job or plan.is_awaited else safe_steps,
+            quiet_below=state.quiet_below,
             falls_short=meter.falls_short,
             wants_every_row=plan.is_awaited,
             turn_running=state.turn_running,

@@ -108,6 +108,13 @@ class State:
         return self.handoff.is_willing(self.window) and not self.meter.crowded and self.is_on_disk
 
     @property
+    def quiet_below(self) -> int:
+        """Where the next threshold lies, or 0 while something else waits for the end of a step."""
+        scale = self.capacity.scale
+        is_awaited = self.handoff.state.job or self.window.plan.is_awaited or self.conversation.for_model
+        return 0 if not scale or self.reading_past or is_awaited else self.window.passed.next_at(scale)
+
+    @property
     def is_on_disk(self) -> bool:
         """Whether there is any record of the conversation, ours or Claude Code's. Nothing is shed without one."""
         return not self.not_stored or self.not_stored.has_transcript
@@ -119,7 +126,7 @@ class State:
     @property
     def open_offer(self) -> Offer | None:
         if isinstance(self.handoff.state, Asking):
-            return offers.AT_RED
+            return offers.at_red(self.can.compact)
         if offer := self.window.plan.offer:
             return offer
         may_offer = self.may_hand_off and not (self.can.headless or self.handoff.state.job)

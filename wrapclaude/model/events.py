@@ -55,7 +55,7 @@ class Subagent(Struct):
     id: str
     name: str
     tokens: int
-    window: int
+    usable: int  # where it compacts by default, or 0 if that is not known
 
 
 class Activity(Event):

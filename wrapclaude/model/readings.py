@@ -5,6 +5,7 @@ from msgspec import Struct
 # What fills a context, besides each tool's results under its own name.
 REPLIES, ATTACHMENTS, MESSAGES, SUMMARY = "replies", "attachments", "messages", "the summary"
 BASELINE = "system prompt, tools and rules"
+DENSEST = 1.5  # the most tokens that a character is taken to be
 
 
 class Reading(Struct):

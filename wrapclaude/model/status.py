@@ -50,6 +50,7 @@ class Hints(NamedTuple):
     steps: int  # replies in this window
     safe_chars: int  # so many characters are sure to fit, and need not be weighed first
     safe_unseen_steps: int  # so many steps cannot reach red, and need not be waited for
+    quiet_below: int  # the end of a step that leaves fewer tokens than this decides nothing
     falls_short: bool  # the context is far from full, so a compaction now is not for lack of room
     wants_every_row: bool  # something is being looked for in the conversation
     turn_running: bool

@@ -14,6 +14,11 @@ from typing import Any, NamedTuple
 _running: set["subprocess.Popen[bytes]"] = set()
 
 
+def is_on(variable: str | None) -> bool:
+    """Whether an environment variable's value turns something on, as Claude Code reads it."""
+    return str(variable).lower() in ("1", "true", "yes", "on")
+
+
 def on_path(name: str, windows_endings: tuple[str, ...] = (".exe",)) -> Iterator[Path]:
     """The programs of this name, in PATH's order. Every search for a program goes through here.
 
@@ -130,7 +135,7 @@ def in_shell(command: str) -> list[str]:
     built_in = Path(os.environ.get("SYSTEMROOT", "C:/Windows"), "System32/WindowsPowerShell/v1.0/powershell.exe")
     powershell = [str(find("pwsh") or find("powershell") or built_in), "-NoProfile", "-NonInteractive"]
     # As Claude Code does, or under the default policy a status line or a hook could run no .ps1 file.
-    if os.environ.get("CLAUDE_CODE_POWERSHELL_RESPECT_EXECUTION_POLICY", "").lower() not in ("1", "true", "yes", "on"):
+    if not is_on(os.environ.get("CLAUDE_CODE_POWERSHELL_RESPECT_EXECUTION_POLICY")):
         powershell += ["-ExecutionPolicy", "Bypass"]
     return [*powershell, "-Command", command]
 

@@ -5,7 +5,7 @@ from typing import Protocol
 from wrapclaude.claude.hooks import protocol as p
 from wrapclaude.claude.hooks.outbox import Outbox
 from wrapclaude.claude.hooks.watcher import Watcher
-from wrapclaude.claude.link import Host, Pause, ReadTranscript, Script, read_until
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Script, read_until, wait_until
 from wrapclaude.claude.transcript.parser import Record
 from wrapclaude.claude.transcript.rows import Message, Row
 from wrapclaude.model import actions as a
@@ -103,17 +103,14 @@ class Steps:
         yield from self._steering.emit(e.SessionStarted(hook.session_id, hook.transcript_path, hook.cwd, "compact"))
 
     def _await_fresh_summary(self) -> Script[None]:
-        for _ in range(int(_SECONDS_FOR_PARTS / _PART_PAUSE)):
-            if not self._is_summary_stale:
-                return
-            yield Pause(_PART_PAUSE)
+        return wait_until(lambda: not self._is_summary_stale, _SECONDS_FOR_PARTS)
 
     def _await_part(self, hook: p.Hook, number: int) -> Script[None]:
-        for _ in range(int(_SECONDS_FOR_PARTS / _PART_PAUSE)):
-            has_ended = not (self._steering.outbox.has_part(hook, number) or _is_running(self._last_parts_pid))
-            yield Pause(_PART_PAUSE)
-            if has_ended:
-                return
+        def has_ended() -> bool:
+            return not (self._steering.outbox.has_part(hook, number) or _is_running(self._last_parts_pid))
+
+        yield from wait_until(has_ended, _SECONDS_FOR_PARTS)
+        yield Pause(_PART_PAUSE)  # for Claude Code to take in what it printed
 
     def _pending(self) -> e.PendingResults:
         return e.PendingResults(list(self._steering.watcher.unwritten.values()))

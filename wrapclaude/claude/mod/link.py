@@ -18,9 +18,10 @@ from wrapclaude.claude.transcript.user_rows import HUMAN_ORIGINS, OUR_COMMAND, a
 from wrapclaude.model import actions as a
 from wrapclaude.model import events as e
 from wrapclaude.model.marker import BRIEFING, MARK, parse_marker
-from wrapclaude.model.readings import Usage
+from wrapclaude.model.readings import DENSEST, Usage
 
-_MEASURE_EVERY = 3000  # tokens of growth. The usable context can move, and asking for it takes a few milliseconds.
+_MEASURE_EVERY = 10_000  # tokens of growth. The usable context can move, and asking for it takes about 10 ms.
+_STEPS_TO_SETTLE = 3  # of a window. The limits that Claude Code reports before then may change.
 _DISK_LAG = 0.15  # seconds
 _LOST = (
     "The link to wrapclaude is lost, so there is no gauge and no handoff. Claude Code's own compaction still applies."
@@ -98,7 +99,8 @@ class ModLink:
         hints = self._host.hints()
         answer.allowance, answer.timeout_ms = hints.safe_chars, self._setup.timeout * 1000
         answer.is_near_red = hints.safe_unseen_steps <= 1
-        answer.measure = hints.steps < 3 or abs(hints.tokens - self._measured_at) >= _MEASURE_EVERY
+        answer.quiet_below = hints.quiet_below if hints.steps >= _STEPS_TO_SETTLE else 0
+        answer.measure = hints.steps < _STEPS_TO_SETTLE or abs(hints.tokens - self._measured_at) >= _MEASURE_EVERY
         return msgspec.json.encode(answer)
 
     def observe(self, records: list[Record], is_past: bool) -> list[e.Event]:
@@ -120,6 +122,7 @@ class ModLink:
         if not answer.is_reloaded:  # a mod that is loaded again is not shown the others
             self._host.start(_remember_guard(message.sees_guard))
         answer.users_task_list = self._setup.settings.variable("CLAUDE_CODE_TASK_LIST_ID") or ""
+        answer.densest = DENSEST
         answer.tools = [p.ToolSpec(*tool) for tool in own_tools.TOOLS]
         answer.instructions, answer.lost_result = self._setup.policy.wording["compaction"], own_tools.FAILED
         if not self._headless:
@@ -182,7 +185,10 @@ class ModLink:
     def _on_row(self, row: p.Row, answer: p.Answer) -> Script[None]:
         if row.door == "queue":
             self._message_is_queued = True
-            return
+        else:
+            yield from self._take_row(row, answer)
+
+    def _take_row(self, row: p.Row, answer: p.Answer) -> Script[None]:
         if row.door in ("note", "hook-context") and _is_a_briefing(rows.text_of(row.message.content)):
             return
         if row.step and row.door == "tool-result":
@@ -206,13 +212,16 @@ class ModLink:
     def _on_batch(self, message: p.Batch, answer: p.Answer) -> Script[None]:
         self._thrashing.steps += 1
         yield from self._end_step(message.step, "tool_use", answer, message.cwd)
-        if not message.is_ending:  # a turn that the user's own hook ends is not ours to carry on
+        if not message.is_quiet:  # the message that brings a quiet one has the transcript read
+            yield from self._read()
+        if not (message.is_quiet or message.is_ending):  # a turn that the user's own hook ends is not ours to carry on
             yield from self._emit(e.BatchEnded(), answer, to_context=True)
         if not answer.stop:
             self._message_is_queued = False  # it goes in with the next request
 
     def _on_answered(self, message: p.Answered, answer: p.Answer) -> Script[None]:
         yield from self._end_step(message.step, "end_turn", answer)
+        yield from self._read()
         yield from self._emit(e.Answered(), answer, to_context=True)
 
     def _end_step(self, step: p.Step, stop_reason: str, answer: p.Answer, cwd: str = "") -> Script[None]:
@@ -225,7 +234,6 @@ class ModLink:
         if cwd:
             self._live.moved_to(cwd)
         yield from self._emit(e.Readings(readings), answer)
-        yield from self._read()
 
     def _on_failed(self, message: p.Failed, answer: p.Answer) -> Script[None]:
         self._failure = message
@@ -325,7 +333,9 @@ class ModLink:
         return e.Limits(usable, measured.window, measured.model, parts)
 
     def _activity(self) -> e.Activity:
-        subagents = [e.Subagent(each.id, each.name, each.tokens, each.window) for each in self._live_agents()]
+        subagents = [
+            e.Subagent(each.id, each.name, each.tokens, limits.compacts_at(each.window)) for each in self._live_agents()
+        ]
         return e.Activity(self._state, len(subagents), subagents)
 
     def _live_agents(self) -> list[p.Agent]:

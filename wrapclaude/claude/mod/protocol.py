@@ -144,6 +144,7 @@ class Batch(Sent):
     cwd: str
     is_ending: bool  # a hook of the user's has ended the turn
     step: Step
+    is_quiet: bool = False  # it stayed below Answer.quiet_below, so the turn has gone on without waiting for us
 
 
 class Answered(Sent):
@@ -282,11 +283,13 @@ class Answer(Struct, omit_defaults=True, rename="camel"):
 
     orders: list[Order] = []
     allowance: int = 0  # characters that may enter the context without being weighed
+    quiet_below: int = 0  # tokens. The end of a step that leaves fewer need not be waited for.
     timeout_ms: int = 0  # for the requests after this one, which may run the user's hooks
     measure: bool = False
     is_near_red: bool = False
     commands: list[CommandSpec] = []  # for hello
     tools: list[ToolSpec] = []
+    densest: float = 0  # the most tokens that a character can be
     is_guarded: bool = False
     is_reloaded: bool = False  # its session has begun already
     users_task_list: str = ""

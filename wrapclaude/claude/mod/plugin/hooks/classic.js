@@ -1,7 +1,7 @@
 // The events that settings hooks also get. An organisation's guard keeps all of them from a mod.
 
 import { countDownRepeats, handovers } from "./compaction.js"
-import { greetOnce, queue, send } from "./link.js"
+import { greetOnce, queue, send, sendUnhurried } from "./link.js"
 import { endStep, measureWhileTheRequestIsOut, refresh, reportSession } from "./reading.js"
 import { MAIN, state } from "./state.js"
 
@@ -31,7 +31,12 @@ export async function batchEnded($, e, next) {
   if (e.agent_id) countDownRepeats(e.agent_id)
   if (e.agent_id || !state.address) return theirs
   const isEnding = Boolean(theirs.preventContinuation || blocks(theirs))
-  const { stop, context = [] } = await send($, "batch", { cwd: e.cwd, isEnding, step: await endStep($) })
+  const { step, isQuiet } = await endStep($)
+  if (isQuiet && state.address) {
+    sendUnhurried($, "batch", { cwd: e.cwd, isEnding, isQuiet, step })
+    return theirs
+  }
+  const { stop, context = [] } = await send($, "batch", { cwd: e.cwd, isEnding, step })
   measureWhileTheRequestIsOut($)
   return withContext(stop ? { ...theirs, preventContinuation: true, stopReason: stop } : theirs, context)
 }
@@ -39,7 +44,8 @@ export async function batchEnded($, e, next) {
 export async function answered($, e, next) {
   const theirs = await next(e)
   if (!state.address) return theirs
-  const { context = [] } = await send($, "answered", { step: await endStep($) })
+  const { step } = await endStep($)
+  const { context = [] } = await send($, "answered", { step })
   return withContext(theirs, context)
 }
 

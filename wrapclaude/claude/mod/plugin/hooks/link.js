@@ -1,15 +1,16 @@
 // Talking to wrapclaude. claude/mod/protocol.py has the wire format.
-// Most messages wait in the outbox, so that a step costs one round trip.
+// Most messages wait in the outbox, so that a step waits for one round trip at most.
 
 import { showGauge, showOffer } from "./drawing.js"
 import { obey } from "./orders.js"
 import { followSession, refresh } from "./reading.js"
 import { state } from "./state.js"
 
+const UNHURRIED_MS = 200
 const instance = crypto.randomUUID()
 export const outbox = []
 let posting = Promise.resolve()
-let greeting
+let greeting, unhurriedTimer
 let isListening = false
 
 // Half an emoji, which Claude Code leaves where it cuts a text, is not valid JSON to a strict reader.
@@ -20,9 +21,21 @@ export function queue(type, fields) {
   if (state.address) outbox.push(encode({ type, ...fields }))
 }
 
+// For a message that nothing waits for. It goes while the next request is out, unless another takes it along first.
+export function sendUnhurried($, type, fields) {
+  queue(type, fields)
+  state.allowance -= outbox.at(-1).length
+  unhurriedTimer ??= $.clock.after(UNHURRIED_MS, async () => {
+    await send($, "refreshed")
+    if (state.wantsMeasure) await refresh($)
+  })
+}
+
 // Sends the outbox with one more message, after all earlier ones have been answered.
 export async function send($, type, fields) {
   if (!state.address) return {}
+  unhurriedTimer?.cancel()
+  unhurriedTimer = undefined
   queue(type, fields)
   const messages = outbox.splice(0)
   posting = posting.then(() => post($, messages))
@@ -30,6 +43,7 @@ export async function send($, type, fields) {
   state.allowance = (answer.allowance ?? 0) - outbox.reduce((sum, message) => sum + message.length, 0)
   state.wantsMeasure ||= answer.measure
   state.isNearRed = answer.isNearRed
+  state.quietBelow = answer.quietBelow ?? 0
   if (state.address) state.address.timeoutMs = answer.timeoutMs
   state.fallback = answer.fallback ?? state.fallback
   for (const order of answer.orders ?? []) await obey($, order)
@@ -39,6 +53,7 @@ export async function send($, type, fields) {
 // For what the user asks. It does not wait its turn, since an earlier message may be held by a slow hook of theirs.
 export async function sendAtOnce($, type, fields) {
   const answer = await post($, [encode({ type, ...fields })])
+  state.quietBelow = 0 // it may have asked for something at the end of this step
   for (const order of answer.orders ?? []) {
     // A command's hook holds the session, so what needs the session starts when it has returned.
     if (order.do === "submit" || order.do === "compact") $.clock.after(0, () => obey($, order))
@@ -74,12 +89,13 @@ export async function greet($) {
   state.greeted = await send($, "hello", { dataRules, seesGuard: state.seesGuard })
   state.isGuarded = Boolean(state.greeted.isGuarded)
   if (state.greeted.isReloaded) state.session = id
-  for (const command of state.greeted.commands ?? []) await $.command.register({ ...command, immediate: true })
-  // Managed settings may refuse them.
+  // All at once, since Claude Code takes a tenth of a second over each tool. Managed settings may refuse the tools.
+  const { commands = [], tools = [] } = state.greeted
   const traits = { isDeferred: false, isReadOnly: true, isConcurrencySafe: true }
-  for (const tool of state.greeted.tools ?? []) {
-    await $.tool.register({ ...tool, ...traits }).catch(() => queue("unregistered"))
-  }
+  await Promise.all([
+    ...tools.map(tool => $.tool.register({ ...tool, ...traits }).catch(() => queue("unregistered"))),
+    ...commands.map(command => $.command.register({ ...command, immediate: true })),
+  ])
   await followSession($)
   // Not in print mode, whose exit an open request would put off.
   if (state.isGuarded && state.greeted.commands && !isListening) $.clock.after(0, () => listen($))

@@ -5,6 +5,7 @@ import { queue, send } from "./link.js"
 import { MAIN, state } from "./state.js"
 
 const SLOW_STEP_MS = 150
+const AFTER_COMPACTION_MS = 300
 const AGENTS_EVERY_MS = 3000
 const CACHE_EVERY_MS = 60_000
 export const answeredCalls = new Set() // in this step
@@ -16,7 +17,8 @@ export async function reportSession($, started) {
   const sending = send($, "session", { ...started, root: await $.session.root() })
   state.isHolding = started.source === "resume" || started.source === "fork"
   if (!state.isHolding) await sending // a long transcript is read while the user looks at it
-  $.clock.after(0, () => refresh($))
+  // After a compaction the limits are as they were, and a request is waiting to go.
+  $.clock.after(started.source === "compact" ? AFTER_COMPACTION_MS : 0, () => refresh($))
 }
 
 // Beneath the guard no event says that a session has started, so its id is looked at whenever it may have changed.
@@ -55,6 +57,7 @@ export async function readStep($) {
   return { tokens: context.tokens, reply }
 }
 
+// Also whether the step is quiet: however dense its text, it cannot have reached a threshold.
 export async function endStep($) {
   const [step] = await Promise.all([readStep($), restoreCompactionPoint($).then(() => measureIfWanted($))])
   // Thinking shows as an empty row. Asking for its size takes 5 ms, which is worth it near red or after a slow step.
@@ -63,11 +66,14 @@ export async function endStep($) {
     const { context } = await $.session.usage({ breakdown: "summary" })
     step.output = context.breakdown.apiUsage?.output_tokens
   }
+  const chars = state.enteredChars + JSON.stringify(step.reply).length
+  const mostTokens = step.tokens + (step.output ?? 0) + chars * state.greeted.densest
   answeredCalls.clear()
+  state.enteredChars = 0
   state.isCopying = false
   countDownRepeats(MAIN)
   stepBegan = Date.now()
-  return step
+  return { step, isQuiet: step.tokens > 0 && mostTokens < state.quietBelow }
 }
 
 // In print mode there is nothing to measure until the first prompt, so a failure is tried again.
@@ -100,6 +106,7 @@ async function measure($) {
   })
   if (agents.some(agent => agent.status === "running")) watchAgents($)
   state.isHolding = false
+  state.quietBelow = 0 // until wrapclaude has seen these limits
 }
 
 export async function refresh($) {

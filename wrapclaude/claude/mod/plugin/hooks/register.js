@@ -139,6 +139,7 @@ export function register(on) {
     const { query, turns, page, project, handoff } = e
     const call = { name: e.tool.split("__")[2], agent: e.agentId, input: { query, turns, page, project, handoff } }
     if (call.name === "context") await refresh($)
+    else if (!e.agentId) await send($, "refreshed") // the latest steps may still be in the outbox
     const { output } = await sendAtOnce($, "tool", call)
     return { result: output ?? state.greeted.lostResult }
   })

@@ -5,6 +5,7 @@ import { answeredCalls, measureIfWanted, readStep } from "./reading.js"
 import { state } from "./state.js"
 
 const LEAST_WEIGHED_CHARS = 1800
+const MEDIA = /"type":"(image|document)"/
 
 const rowOf = ({ uuid, door, origin, message }) => ({ uuid, door, origin, message })
 
@@ -20,6 +21,7 @@ export async function forwardRow($, e, next) {
   for (const block of e.message.content) if (block.type === "tool_result") answeredCalls.add(block.tool_use_id)
   const encoded = encode({ type: "row", ...row })
   state.allowance -= encoded.length
+  state.enteredChars += MEDIA.test(encoded) ? Infinity : encoded.length // a picture's length says nothing of its tokens
   if (state.allowance >= 0 || e.door === "queue") {
     outbox.push(encoded)
     return next(e)

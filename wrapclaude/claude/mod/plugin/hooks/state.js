@@ -14,6 +14,7 @@ export const state = {
 
   // What wrapclaude last said
   allowance: 0, // characters that may enter the context without being weighed
+  quietBelow: 0, // tokens. The end of a step that leaves fewer decides nothing.
   wantsMeasure: true,
   isNearRed: false,
   fallback: undefined, // the prompt for when the link is lost
@@ -21,6 +22,7 @@ export const state = {
   // The session
   firstSession: undefined, // the id of the one that this mod was loaded in
   session: undefined, // and of the one that it has last reported
+  enteredChars: 0, // in the rows since the last step ended
   isHolding: false, // a conversation was resumed or rewound, and its size is not known yet
 
   // A handoff
