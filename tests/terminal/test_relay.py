@@ -187,3 +187,10 @@ def test_ctrl_z_and_fg(claude, start, code):
     screen.pump(0.5)
     screen.send("more\r")
     screen.expect("got more")
+
+
+def test_a_terminal_that_reports_its_size_in_pixels_gets_no_error_from_us(claude, start):
+    in_pixels = "import fcntl, struct, termios; fcntl.ioctl(1, termios.TIOCSWINSZ, struct.pack('4H', 24, 80, 640, 384))"
+    launch = f"{in_pixels}; import os; os.execv({str(WRAPCLAUDE)!r}, ['wrapclaude'])"
+    screen = start(claude("print('started')"), command=(sys.executable, "-c", launch))
+    assert screen.exit_status() == 0 and screen.shown == "started"

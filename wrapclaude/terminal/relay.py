@@ -50,6 +50,8 @@ class Relay(Runner):
 
     def run(self, launch: Launch, started: Callable[[], None]) -> int:
         signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
+        # A child gets SIGWINCH as its size is set. It has closed that pipe by then, and Python would print the error.
+        os.register_at_fork(after_in_child=lambda: signal.set_wakeup_fd(-1))
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2):
             signal.signal(number, self._pass_on)
         for number in (signal.SIGCHLD, signal.SIGWINCH, signal.SIGTSTP):
