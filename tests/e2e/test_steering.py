@@ -54,6 +54,22 @@ def test_what_is_carried_is_not_drawn_again_and_can_be_asked_for(mod):
     screen.expect("Getting the rest back")
 
 
+def test_an_earlier_receipt_and_a_commands_output_are_not_drawn_again(mod):
+    mod.configure("handoff: {strategy: compact}")
+    screen = mod.start(rows=70)
+    mod.turn(RULE, mod.jump_to(50_000), [bash("true")])
+    for line, shows in (("/ctx pin PINNED", "Pinned"), ("/ctx compact", RECEIPT), ("/ctx pins", "1. PINNED")):
+        screen.submit(line)
+        screen.expect(shows)
+        screen.pump(1)
+    mod.turn("Go on.", mod.jump_to(PAST_RED), [bash("true")])
+    screen.expect("· 2 handoffs")
+    assert len(re.findall(RECEIPT, screen.shown)) == 2
+    assert screen.shown.count("Pinned.") == screen.shown.count("1. PINNED") == 1
+    screen.submit("/ctx pins")
+    assert screen.until(lambda: screen.shown.count("1. PINNED") == 2, 10)
+
+
 def test_a_pin_goes_through_a_handoff_a_resume_and_a_compaction_of_claudes(any_link):
     world, pin = any_link, "The staging port is 8443 (café)"
     screen = world.start()
@@ -200,7 +216,7 @@ def test_a_side_question_decides_a_doubtful_change_of_topic(mod, policy, label, 
     write = tool("Write", file_path=str(mod.project / "deploy/ingress.yaml"), content="kind: Ingress")
     mod.turn("Renew the TLS certificate on the Kubernetes ingress load balancer.", [write], [bash("sleep 0.3")])
     screen.submit("/ctx")
-    screen.expect(f"Topic questions: {int(policy == 'on')},")
+    screen.expect(f"Topic questions: {int(policy == 'on')}")
     screen.pump(1)
     asked = [request for request in mod.requests("title") if "new_task" in request.seen]
     assert ("Starting" in screen.shown) == offers and len(asked) == (policy == "on")

@@ -35,4 +35,5 @@ class Notes:
         return Tell(f"{MARK} {self._wording.late_note.format(note=quoted(note, _MOST_LATE_CHARS))}")
 
     def cost(self) -> str:
-        return f"Notes: {plural(self._requests, 'request')}, {thousands(self._tokens)} tokens."
+        spent = f", {thousands(self._tokens)} tokens" if self._requests else ""
+        return f"Notes: {plural(self._requests, 'request')}{spent}."

@@ -39,7 +39,7 @@ _ORDERS: dict[type[a.Action], Callable[[Any], Order]] = {
     a.Offer: _offer,
     a.Alert: lambda alert: Order("notify", alert.text),
     a.AskTopic: lambda ask: Order("ask_topic", ask.text, id=ask.prompt_id, labels=list(ask.labels)),
-    a.Notice: lambda notice: Order("warn" if notice.kind in ("yellow", "orange") else "notice", notice.text),
+    a.Notice: lambda notice: Order("notice", notice.text),
     a.Tell: lambda tell: Order("append", tell.text),
     a.Brief: lambda brief: Order("append", brief.text),
     a.Submit: lambda submit: Order("submit", submit.text),

@@ -239,7 +239,7 @@ class Order(Struct, omit_defaults=True, rename="camel"):
 
     do: Literal[
         "show", "offer", "notice", "append", "submit", "ask_note", "wake", "compact_mid_turn", "compact", "restart",
-        "keep_tasks", "reload_plugins", "notify", "ask_topic", "warn",
+        "keep_tasks", "reload_plugins", "notify", "ask_topic",
     ]  # fmt: skip
     text: str = ""
     level: str = ""

@@ -41,7 +41,8 @@ def command(state: State, event: Command) -> Outputs:
 def _report(state: State) -> str:
     strategy = _PAUSES.get(state.window.paused, state.policy.strategy)
     handoffs = f"Handoffs so far: {state.handoffs} ({strategy}, through the {state.can.link} link)."
-    questions = f"Topic questions: {state.topic_questions}, about {thousands(state.topic_tokens)} tokens."
+    spent = f", about {thousands(state.topic_tokens)} tokens" if state.topic_questions else ""
+    questions = f"Topic questions: {state.topic_questions}{spent}."
     return "\n".join([*state.meter.report(), handoffs, f"{state.notes.cost()} {questions}"])
 
 

@@ -7,9 +7,12 @@ const BRIEFING = "[wrapclaude] Briefing"
 const BAND = { plugin: "wrapclaude", key: "band" }
 const carried = new Set() // the rows that handoffs in place have put into this session
 const durations = new Map() // for each line that says how long a turn took, whether it is a copy
-const warnings = [] // what each append of one came to
+const outputs = new Map() // and the same for each command's output
+const everSaid = new Set() // those outputs themselves
+const notices = [] // what each append of one came to
 let carrying // the latest handoff, until its rows are in that set
 let hasHandedOffSinceTurnEnded = false
+let hasHandedOffSinceTyping = false
 let gauge, offer, lastAnswer
 
 export function showGauge($, order) {
@@ -63,21 +66,23 @@ export function drawLastAnswer($, e) {
 }
 
 // Unlike a line from $.ui.log, a named row is ours to draw. So its copy can be left out below a handoff.
-export function showWarning($, text) {
+export function showNotice($, text) {
   const content = [{ type: "text", text }]
-  const appended = $.session.append({ message: { type: "system", name: "wrapclaude.warning", content } })
-  warnings.push(appended.catch(() => ({})).then(row => (row.uuid ? row : $.ui.log(text))))
+  const appended = $.session.append({ message: { type: "system", name: "wrapclaude.notice", content } })
+  notices.push(appended.catch(() => ({})).then(row => (row.uuid ? row : $.ui.log(text))))
 }
 
-export async function drawWarning($, e) {
+export async function drawNotice($, e) {
   const { Box, Text } = $.ui.resolve(e)
-  const isOriginal = (await Promise.all(warnings)).some(row => e.requestId === `row:${row?.uuid}`)
-  return isOriginal ? Text({ dimColor: true, children: `∷ wrapclaude: ${e.props.text}` }) : Box({})
+  const isOriginal = (await Promise.all(notices)).some(row => e.requestId === `row:${row?.uuid}`)
+  if (!isOriginal) return Box({})
+  const mark = Box({ flexShrink: 0, width: 2, children: [Text({ dimColor: true, children: "∷" })] })
+  return Box({ children: [mark, Text({ dimColor: true, children: `wrapclaude: ${e.props.text}` })] })
 }
 
 export function expectCarried(count) {
   carrying = { count }
-  hasHandedOffSinceTurnEnded = true
+  hasHandedOffSinceTurnEnded = hasHandedOffSinceTyping = true
 }
 
 // In another session the originals are no longer on the screen.
@@ -88,6 +93,7 @@ export function forgetCarried() {
 // After a handoff in place, the briefing and the messages that were kept are new rows, and would be drawn again below
 // the originals. The receipt stands for them.
 export async function hideCarried($, e, next) {
+  if (e.requestId === "placeholder") expectOutput() // what the user has just typed
   if (carrying) await noteCarried($, carrying)
   const isOurMessage = e.component === "UserMessage" && e.props.origin?.kind !== "composer"
   const isBriefing = isOurMessage ? e.props.text.startsWith(BRIEFING) : e.requestId.startsWith("toolu_wrapclaude_")
@@ -113,4 +119,17 @@ export function expectDuration() {
 export function hideCarriedDuration($, e, next) {
   if (!durations.has(e.requestId)) durations.set(e.requestId, hasHandedOffSinceTurnEnded)
   return durations.get(e.requestId) ? $.ui.resolve(e).Box({}) : next(e)
+}
+
+export function expectOutput() {
+  hasHandedOffSinceTyping = false
+}
+
+// A command that was typed among the kept messages is copied with them. Its echo is not ours to draw, but its output is.
+export function shortenCarriedOutput($, e, next) {
+  const { command, args, text } = e.props
+  const said = JSON.stringify([command, args, text])
+  if (!outputs.has(e.requestId)) outputs.set(e.requestId, hasHandedOffSinceTyping && everSaid.has(said))
+  everSaid.add(said)
+  return next(outputs.get(e.requestId) ? { ...e, props: { ...e.props, text: "(As above.)" } } : e)
 }

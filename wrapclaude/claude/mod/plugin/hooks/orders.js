@@ -1,7 +1,7 @@
 // Carrying out what wrapclaude orders.
 
 import { expectRepeats, handovers, lowerCompactionPoint } from "./compaction.js"
-import { showGauge, showLastAnswer, showOffer, showWarning } from "./drawing.js"
+import { showGauge, showLastAnswer, showNotice, showOffer } from "./drawing.js"
 import { send } from "./link.js"
 import { followSession } from "./reading.js"
 import { MAIN, state } from "./state.js"
@@ -13,8 +13,7 @@ export async function obey($, order) {
   switch (order.do) {
     case "show": return showGauge($, order)
     case "offer": return showOffer($, order.text ? order : undefined)
-    case "notice": return heldNotices ? heldNotices.push(order.text) : $.ui.log(order.text)
-    case "warn": return showWarning($, order.text)
+    case "notice": return heldNotices ? heldNotices.push(order.text) : showNotice($, order.text)
     case "append": return $.session.append({ message: { type: "user", content: [{ type: "text", text: order.text }] } })
     case "submit": return void submit($, order.text)
     case "ask_note": return void askNote($, order.text)
@@ -49,7 +48,7 @@ async function restart($, order) {
   await followSession($)
   handovers.delete(MAIN)
   heldNotices = undefined
-  for (const notice of notices) $.ui.log(notice)
+  for (const notice of notices) showNotice($, notice)
   if (loaded.skip) return loaded
   await keepTasks($, order)
   expectRepeats(MAIN, order.repeats)

@@ -9,7 +9,8 @@
 import { answered, batchEnded, failed, modelSwitched, promptChecked, sessionStarted } from "./classic.js"
 import { beforeCompaction, compact, restoreCompactionPoint, withoutRepeats } from "./compaction.js"
 import {
-  answerOffer, drawBand, drawLastAnswer, drawWarning, expectDuration, forgetCarried, hideCarried, hideCarriedDuration,
+  answerOffer, drawBand, drawLastAnswer, drawNotice, expectDuration, expectOutput, forgetCarried, hideCarried,
+  hideCarriedDuration, shortenCarriedOutput,
 } from "./drawing.js"
 import { launch } from "./launch.js"
 import { greet, greetOnce, send, sendAtOnce } from "./link.js"
@@ -61,9 +62,10 @@ export function register(on) {
       on("ui.key", { component: "Prompt", key: ["ctrl+x g", "ctrl+x n"] }, answerOffer)
       on("ui.render", { component: ["UserMessage", "AssistantMessage"] }, hideCarried)
       on("ui.render", { component: "TurnDuration" }, hideCarriedDuration)
+      on("ui.render", { component: "CommandOutput" }, shortenCarriedOutput)
       on("ui.render", { component: ["ToolUse", "ToolResult"], requestId: /^toolu_wrapclaude_/ }, hideCarried)
       on("ui.render", { component: "Placed", props: { plugin: "wrapclaude" } }, drawLastAnswer)
-      on("ui.render", { plugin: "wrapclaude", component: "warning" }, drawWarning)
+      on("ui.render", { plugin: "wrapclaude", component: "notice" }, drawNotice)
       on("ui.render", { component: "AbovePrompt" }, drawBand)
     }
     return next(e)
@@ -146,6 +148,7 @@ export function register(on) {
 
   on("command.run", { command: ["ctx", "handoff"] }, async ($, e, next) => {
     if (!state.address) return next(e)
+    expectOutput()
     const { output } = await sendAtOnce($, "command", { name: e.command, argument: e.args })
     return { text: output, isTextDisplayOnly: true }
   })
