@@ -3,10 +3,12 @@
 import json
 import shlex
 import subprocess
+import time
 
 import pytest
 from world import FREED, MANAGED, NEW, PAST_RED, WRAPCLAUDE, bash
 
+from wrapclaude.claude.setup import PATIENCE
 from wrapclaude.demo.api import tool
 from wrapclaude.demo.sandbox import filler
 
@@ -186,3 +188,17 @@ def test_a_prompt_of_one_word_is_no_subcommand(every):
     every.start("summarise")
     every.wait(lambda: every.turns_ended)
     assert every.log("session")
+
+
+def test_the_link_outlasts_a_long_suspension(guarded):
+    screen = guarded.start()
+    guarded.turn("Go.")
+    for process in screen.processes():
+        process.suspend()
+    time.sleep(PATIENCE + 2)
+    for process in screen.processes():
+        process.resume()
+    screen.pump(1)
+    screen.submit("/ctx")
+    screen.expect("through the guarded link")
+    assert "is lost" not in screen.shown

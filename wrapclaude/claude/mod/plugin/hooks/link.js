@@ -51,8 +51,8 @@ export async function send($, type, fields) {
 }
 
 // For what the user asks. It does not wait its turn, since an earlier message may be held by a slow hook of theirs.
-export async function sendAtOnce($, type, fields) {
-  const answer = await post($, [encode({ type, ...fields })])
+export async function sendAtOnce($, type, fields, tries = 1) {
+  const answer = await post($, [encode({ type, ...fields })], tries)
   state.quietBelow = 0 // it may have asked for something at the end of this step
   for (const order of answer.orders ?? []) {
     // A command's hook holds the session, so what needs the session starts when it has returned.
@@ -62,7 +62,7 @@ export async function sendAtOnce($, type, fields) {
   return answer
 }
 
-async function post($, messages) {
+async function post($, messages, tries = 1) {
   if (!state.address) return {}
   try {
     const { url, ...init } = state.address
@@ -71,6 +71,7 @@ async function post($, messages) {
     const response = await $.http.fetch(url, { ...init, method: "POST", body })
     if (response.ok) return JSON.parse(response.text)
   } catch {}
+  if (tries > 1) return post($, messages, tries - 1)
   state.address = undefined
   if (state.greeted.lostLine) $.ui.log(state.greeted.lostLine)
   if (state.isInteractive) await Promise.all([showGauge($, undefined), showOffer($, undefined)])
@@ -108,7 +109,8 @@ export function greetOnce($) {
 
 async function listen($) {
   isListening = true
-  const answer = await sendAtOnce($, "listen")
+  // This request is always open, so Ctrl+Z or a laptop's sleep makes it time out. That is no sign of a lost link.
+  const answer = await sendAtOnce($, "listen", {}, 2)
   if (answer.measure) void refresh($) // the usable context can move as the conversation grows
   if (state.address) $.clock.after(0, () => listen($))
 }
