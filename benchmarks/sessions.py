@@ -1,7 +1,8 @@
 """The rows that need a running claude. Bare claude and each link take turns, and the median is given."""
 
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from statistics import median
 
@@ -13,6 +14,8 @@ from wrapclaude.demo.api import text, tool
 from wrapclaude.demo.sandbox import filler
 
 LINKS = ("mod", "guarded", "hooks")
+KINDS = ("bare", *LINKS)
+STEPS_IN_A_ROUND = 9
 
 
 @contextmanager
@@ -35,21 +38,37 @@ def open_screen(world, *extra):
     return screen
 
 
-def play(world, script):
-    world.script = list(script)
-    screen = open_screen(world, "--", "Go.")
-    while not world.turns_ended:
-        assert screen.read(0.05)
-        del screen.raw[:]
+def run_until(world, holds):
+    while not holds():
+        assert world.screen.read(0.02)
+        del world.screen.raw[:]
         for request in world.api.requests[-20:-2]:
             request.kind and request.body.clear()  # only its kind, size and time are needed
 
 
-def side_by_side(measure, rounds, kinds=("bare", *LINKS)):
-    taken = {kind: [] for kind in kinds}
+def play(world, script):
+    world.script, world.turns_ended = list(script), 0
+    open_screen(world, "--", "Go.")
+    run_until(world, lambda: world.turns_ended)
+
+
+def close_screen(screen):
+    screen.pump(0.5)
+    screen.child.terminate(force=False) or screen.close()
+
+
+@contextmanager
+def all_worlds():
+    with ExitStack() as stack:
+        yield {kind: stack.enter_context(world_for(kind)) for kind in KINDS}
+
+
+def side_by_side(measure, rounds):
+    """Each round has new worlds."""
+    taken = {kind: [] for kind in KINDS}
     for _ in range(rounds):
-        for kind in kinds:
-            with world_for(kind) as world:
+        with all_worlds() as worlds:
+            for kind, world in worlds.items():
                 taken[kind].append(measure(world))
     return {kind: median(times) for kind, times in taken.items()}
 
@@ -77,41 +96,88 @@ def instant_steps(world, count):
 
 
 def launch(_long):
-    def measure(world):
-        times = []
-        for _ in range(4):  # the first writes what later launches find in place
-            began = time.monotonic()
-            screen = open_screen(world)
-            times.append(time.monotonic() - began)
-            screen.pump(0.7)
-            screen.child.terminate(force=False) or screen.close()
-        return median(times[1:])
+    def to_prompt(world):
+        began = time.monotonic()
+        open_screen(world)
+        return time.monotonic() - began
 
-    yield from compared("Launch to first prompt", side_by_side(measure, 3), "1.3x")
+    def to_request(world):
+        began = time.monotonic()
+        play(world, [])
+        return world.requests()[-1].at - began
+
+    for what, measure, target in (("first prompt", to_prompt, "1.3x"), ("first request", to_request, "")):
+        taken = {kind: [] for kind in KINDS}
+        with all_worlds() as worlds:
+            for _ in range(12):
+                for kind, world in worlds.items():
+                    taken[kind].append(measure(world))
+                    close_screen(world.screen)
+        # The first launch writes what later ones find in place.
+        yield from compared(f"Launch to {what}", {kind: median(times[1:]) for kind, times in taken.items()}, target)
+
+
+class Paced:
+    """A session that the API holds after every few steps. Sessions then take turns faster than the machine drifts."""
+
+    def __init__(self, world, steps, unmeasured):
+        self.world, self.unmeasured = world, unmeasured
+        self.may_go_on, self.is_held = threading.Semaphore(0), threading.Event()
+        for n in range(unmeasured, len(steps), STEPS_IN_A_ROUND):
+            steps[n] = self.held(steps[n])
+        world.script = steps
+        open_screen(world, "--", "Go.")
+        run_until(world, self.is_held.is_set)
+
+    def held(self, reply):
+        def step(_):
+            self.is_held.set()
+            self.may_go_on.acquire()
+            return reply
+
+        return step
+
+    def take_a_turn(self):
+        self.is_held.clear()
+        self.may_go_on.release()
+        run_until(self.world, self.is_held.is_set)
+        self.world.screen.pump(0.1)
+
+    def finish(self):
+        self.may_go_on.release()
+        return median(gap for n, gap in enumerate(gaps(self.world)[self.unmeasured :]) if n % STEPS_IN_A_ROUND)
+
+
+def step_times(steps_for, rounds, age=0):
+    """`steps_for` gives so many steps. With `age`, each link has done that many first, and bare claude has not."""
+    with all_worlds() as worlds:
+        sessions = {}
+        for kind, world in worlds.items():
+            unmeasured = STEPS_IN_A_ROUND if kind == "bare" or not age else age
+            if age:
+                world.configure("thresholds: {red: 60k}")  # so that a late window is about the size of a first one
+                world.configure(f"handoff: {{strategy: {'compact' if kind == 'mod' else 'restart'}}}")
+            sessions[kind] = Paced(world, steps_for(world, unmeasured + rounds * STEPS_IN_A_ROUND + 1), unmeasured)
+        for _ in range(rounds):
+            for session in sessions.values():
+                session.take_a_turn()
+        return {kind: session.finish() for kind, session in sessions.items()}
 
 
 def step(long):
-    def measure(world, *words):
-        play(world, [[*words, *calls] for calls in instant_steps(world, 60)])
-        return median(gaps(world)[10:])
+    def streamed(world, count):
+        return [[text(filler(700)), *calls] for calls in instant_steps(world, count)]
 
-    yield from compared("A step", side_by_side(measure, 9), "1.25x")
-    streamed = text(filler(700))
-    yield from compared(
-        "A step with a streamed reply", side_by_side(lambda world: measure(world, streamed), 9), "1.25x"
-    )
-    for link in LINKS if long else ():
-        with world_for(link) as world:
-            world.configure("thresholds: {red: 50k}")  # so that late windows are the size of the first
-            play(world, instant_steps(world, 5000))
-            early, late = median(gaps(world)[10:500]), median(gaps(world)[-490:])
-        yield (
-            f"A step near step 5,000, {link}",
-            f"the first 500: {early * 1000:.1f} ms",
-            f"{late * 1000:.1f} ms",
-            f"{late / early:.2f}x",
-            "1x",
-        )
+    yield from compared("A step", step_times(instant_steps, 12), "1.25x")
+    yield from compared("A step with a streamed reply", step_times(streamed, 8), "1.25x")
+    yield from compared("A step with a 1,000-token result", step_times(with_output, 8), "1.25x")
+    if long:
+        yield from compared("A step after 5,000 steps", step_times(instant_steps, 12, age=5000), "1.25x")
+
+
+def with_output(world, count):
+    (world.project / "output.txt").write_text(filler(1000))
+    return [[bash("cat output.txt")] for _ in range(count)]
 
 
 def echo_times(screen):
@@ -180,7 +246,7 @@ def handoff(_long):
                 beside,
                 f"{times[link]:.2f} s",
                 f"{times[link] / times['bare']:.1f}x",
-                "0.5 s",
+                "1.5x",
             )
 
 
@@ -188,7 +254,8 @@ def memory(long):
     count = 100 if long else 10
     for link in LINKS:
         with world_for(link) as world:
-            world.configure("thresholds: {red: 60k}")
+            # Only the mod can hand off in place as early as this.
+            world.configure("thresholds: {red: 60k}" + "\nhandoff: {strategy: compact}" * (link == "mod"))
             sizes = []
 
             def sample(_, world=world, sizes=sizes):

@@ -4,6 +4,7 @@ from wrapclaude.model import entries as en
 from wrapclaude.model.events import Abilities
 from wrapclaude.model.history import History
 from wrapclaude.summary.facts import latest_plan
+from wrapclaude.summary.sections import WHOLE_PROMPT
 from wrapclaude.text.quote import inline
 from wrapclaude.text.sentences import states_a_rule
 
@@ -22,7 +23,8 @@ def of(history: History, can: Abilities) -> list[str]:
     if plan and plan.state != "approved" and "plan_mode" in history.reminders:
         names.append("the plan file")
     # The classifier reads only the user's own messages, and a seed cannot be one.
-    if "auto_mode" in history.reminders and any(states_a_rule(said.text[:2400]) for said in history.prompts()):
+    rules = (said for said in history.prompts() if states_a_rule(said.text[:WHOLE_PROMPT]))
+    if "auto_mode" in history.reminders and any(rules):
         names.append("auto mode's knowledge of the user's rules")
     if history.queued or can.queued:
         names.append("queued input")
