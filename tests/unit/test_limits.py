@@ -121,7 +121,7 @@ def test_an_early_compaction_teaches_a_limit_only_the_second_time_and_never_amon
 
 def test_with_no_usage_the_estimate_is_the_size_and_only_the_last_step_is_unread(bench):
     for _ in range(10):
-        bench.send(e.Readings([RequestSent(), Entered(REPLIES, "ok"), Entered("Bash", "word " * 3000)]))
+        bench.send(e.Readings([RequestSent(), Entered(REPLIES, "ok"), Entered("Bash", "some words " * 1800)]))
     gauge = bench.state.window.gauge
     assert 65_000 < gauge.tokens < 72_000 and gauge.unread < 11_000 and 3500 < gauge.growth < 5500
 

@@ -1,5 +1,7 @@
 import json
+import math
 import re
+import string
 from pathlib import Path
 from unittest import mock
 
@@ -195,7 +197,7 @@ def test_the_gauge_counts_input_cache_output_and_what_is_not_sent_yet(t):
     t.reply("agent", grows=500_000, isSidechain=True)
     t.row("assistant", message={"model": "<synthetic>", "content": "No response.", "usage": {"input_tokens": 0}})
     assert gauged(t) == 100_050
-    t.user("word " * 5000)
+    t.user("a message " * 3400)
     assert 107_000 < gauged(t) < 110_000
 
 
@@ -207,21 +209,34 @@ def test_the_gauge_takes_the_last_iteration_and_is_not_fooled_by_a_placeholder(t
     ]
     t.row(
         "assistant",
-        message={"id": "m", "content": "word " * 1000, "usage": {"input_tokens": 101_000, "iterations": steps}},
+        message={"id": "m", "content": "some words " * 600, "usage": {"input_tokens": 101_000, "iterations": steps}},
     )
     assert 52_400 < gauged(t) < 53_000
 
 
 def test_results_that_enter_before_their_requests_usage_still_count():
     gauge = Gauge()
-    for record in (RequestSent(), Entered("Read", "word " * 50_000), Usage(25_000, 100)):
+    for record in (RequestSent(), Entered("Read", "some words " * 30_000), Usage(25_000, 100)):
         gauge.add(record)
     assert gauge.tokens > 100_000
 
 
-@given(st.text(st.characters(codec="utf-8") | st.sampled_from("aB3 \n")))
+@given(st.text(st.characters(codec="utf-8") | st.sampled_from("aB3. \n")))
 def test_pieces_are_what_the_pattern_would_count(text):
-    assert pieces(text) == len(re.findall(r"[A-Za-z]{1,6}|[0-9]{1,3}|[ \t\r\n]+|.", text, re.S))
+    others = rf"[0-9]{{1,3}}|[{re.escape(string.punctuation)}]{{1,2}}|(?<=[^ \t\r\n])(?:[\t\r\n]|  )|[^a-z\s]"
+    assert pieces(text) == math.ceil(len(re.findall("[a-z]", text)) / 4) + len(re.findall(others, text, re.ASCII))
+
+
+def test_a_call_is_weighed_with_the_markup_that_the_model_writes_around_it(t):
+    t.reply({"type": "tool_use", "id": "c", "name": "Grep", "input": {"pattern": "a", "-n": True, "head_limit": 5}})
+    [weighed] = (each for each in Reader(t.path, Parser(weighs=True)).read() if isinstance(each, Entered))
+    assert 60 < pieces(weighed.text) < 90
+
+
+def test_a_task_reminder_weighs_only_the_line_that_it_shows_of_each_task(t):
+    task = {"id": "1", "subject": "Split the parser", "status": "pending", "description": "at length " * 500}
+    t.row("attachment", attachment={"type": "task_reminder", "content": [task]})
+    assert 0 < gauged(t) < 50
 
 
 WORDS = st.sampled_from([

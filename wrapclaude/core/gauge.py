@@ -1,34 +1,39 @@
 """How many tokens the next request would have."""
 
 import copy
+import string
 from collections import Counter, deque
 
 from wrapclaude.model.readings import ATTACHMENTS, REPLIES, SUMMARY, Emptied, Entered, Reading, RequestSent, Usage
 
 # What a session starts from, before its own usage calibrates it: tokens a piece, trusted as if seen on so many.
-_FIRST_RATIO, _FIRST_PIECES = 0.8, 300
-_FRAMING_PIECES = 30  # the wrapping of each message or result
+_FIRST_RATIO, _FIRST_PIECES = 1.2, 300
+_FRAMING_PIECES = 20  # the wrapping of each message or result
 _MEMORY = 0.9  # how much of the calibration is kept at each step
 
-_LETTERS = bytes(range(65, 91)) + bytes(range(97, 123))
-_DIGITS, _SPACES = b"0123456789", b" \t\r\n"
-_NOT_MARKS = _LETTERS + _DIGITS + _SPACES + bytes(range(0x80, 0xC0))  # the last are UTF-8's continuation bytes
-_RUNS = [
-    (bytes(ord("x") if byte in members else ord(" ") for byte in range(256)), b"x" * longest)
-    for members, longest in ((_LETTERS, 6), (_DIGITS, 3), (_SPACES, 0))
-]
+_CONTINUATIONS = bytes(range(0x80, 0xC0))  # without them, UTF-8 has one byte for each character
+
+
+def _table(others: str, kinds: dict[str, str]) -> bytes:
+    """For `bytes.translate`: the character that stands for each byte's kind."""
+    return bytes(ord(next((kind for kind in kinds if chr(byte) in kinds[kind]), others)) for byte in range(256))
+
+
+_KINDS = _table("x", {"a": string.ascii_lowercase, "0": string.digits, ".": string.punctuation, " ": string.whitespace})
+_SPACING = _table("x", {" ": " ", "\n": "\t\r\n"})
 
 
 def pieces(text: str) -> int:
-    """Count runs of up to 6 letters, of up to 3 digits, of white space, and single marks, without a Python loop."""
+    """About what a tokenizer would cut a text into, counted without a Python loop.
+
+    A piece is four small letters, up to three digits, up to two marks, a line break or a gap, or any other character,
+    such as a capital. A single space is none, since it goes with the word after it.
+    """
     data = text.encode(errors="replace")
-    count = len(data.translate(None, _NOT_MARKS))
-    for table, full_run in _RUNS:
-        marked = b" " + data.translate(table)
-        count += marked.count(b" x")
-        if full_run:
-            count += marked.replace(b" x", b" ").count(full_run)
-    return count
+    kinds, spacing = data.translate(_KINDS, _CONTINUATIONS).replace(b"000", b"x"), data.translate(_SPACING)
+    letters, pairs = kinds.count(b"a"), kinds.count(b"00") + kinds.count(b"..")
+    gaps = spacing.count(b"x\n") + spacing.count(b"x  ")
+    return len(kinds) - kinds.count(b" ") - letters * 3 // 4 - pairs + gaps
 
 
 class Gauge:

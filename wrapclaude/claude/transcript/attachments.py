@@ -20,20 +20,15 @@ REMINDERS = {
 }  # fmt: skip
 _HOOKS = ("hook_blocking_error", "hook_additional_context", "hook_stopped_continuation")
 # Attachments that put their content before the model, in versions that do not record the rendering.
-_SEEN_BY_MODEL = (
-    "file",
-    "edited_text_file",
-    "hook_additional_context",
-    "nested_memory",
-    "skill_listing",
-    "task_reminder",
-)
+_SEEN_BY_MODEL = ("file", "edited_text_file", "hook_additional_context", "nested_memory", "skill_listing")
 
 
 def shown(attached: Attachment, rendered: object) -> str:
     """What the model gets."""
     is_media = bool(field(attached.content, "file", "base64"))  # which is weighed by itself
     content = attached.content if attached.type in _SEEN_BY_MODEL and not is_media else None
+    if attached.type == "task_reminder":  # it records each task whole, and shows a line of it
+        content = [[task.get(key) for key in ("id", "status", "subject")] for task in rows.blocks(attached.content)]
     return "\n".join(
         rows.strings(
             rendered

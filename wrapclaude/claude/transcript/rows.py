@@ -149,6 +149,19 @@ def attachment_kind(name: str | None) -> str:
 def weight_of(block: Block, kind: str) -> Entered:
     """One content block, as the gauge counts it."""
     if kind == REPLIES:
-        return Entered(kind, " ".join(strings([block.get(key) for key in ("text", "thinking", "name", "input")])))
+        return Entered(kind, _as_written(block))
     content = block.get("content") if block.get("type") == "tool_result" else block
     return Entered(kind, text_of(content), tokens_of(media_in(content)))
+
+
+def _as_written(block: Block) -> str:
+    """The model writes a call in markup, which for a short call is most of its tokens."""
+    given = block.get("input")
+    if not isinstance(given, dict):
+        return field(block, "text") or field(block, "thinking")
+    arguments = "".join(
+        f'<parameter name="{name}">{value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}'
+        "</parameter>\n"
+        for name, value in given.items()
+    )
+    return f'<function_calls>\n<invoke name="{field(block, "name")}">\n{arguments}</invoke>\n</function_calls>'
