@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from transcripts import Transcript
 
 # Seeded and quick. FUZZ=20000 makes a fuzz run of the same properties.
 settings.register_profile(
@@ -29,6 +30,14 @@ def project(tmp_path, monkeypatch):
     (project := tmp_path / "my café").mkdir()
     monkeypatch.chdir(project)
     return project
+
+
+@pytest.fixture
+def t(home, project):
+    """A transcript of this project, with its first prompt."""
+    transcript = Transcript.of(home, project)
+    transcript.user("Never touch production.")
+    return transcript
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from transcripts import Transcript
 
 from wrapclaude.text.quote import inert
 from wrapclaude.text.redact import REDACTED, cleaner, providers, redact
@@ -204,13 +203,6 @@ def test_a_secret_in_a_tools_arguments_is_replaced(arguments):
 def test_a_number_a_phrase_and_a_key_can_be_the_secret():
     given = {"password": 123456, "args": ["--password", "two words"], "ghp" + "_" + KEY: True}
     assert cleaner(True)(given) == {"password": REDACTED, "args": ["--password", REDACTED], REDACTED: True}
-
-
-@pytest.fixture
-def t(home, project):
-    transcript = Transcript.of(home, project)
-    transcript.user("Never touch production.")
-    return transcript
 
 
 def all_that_is_written(ctx, home):

@@ -13,13 +13,6 @@ REJECTED = "The user doesn't want to proceed with this tool use."
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
 
-@pytest.fixture
-def t(home, project):
-    transcript = Transcript.of(home, project)
-    transcript.user("Never touch production.")
-    return transcript
-
-
 def section(text, title):
     return text.partition(f"\n## {title}")[2].partition("\n## ")[0]
 
