@@ -1,8 +1,8 @@
 """The one model of a conversation."""
 
-from collections import Counter, deque
-from collections.abc import Container, Iterator
-from itertools import chain
+from collections import defaultdict, deque
+from collections.abc import Container, Iterable, Iterator
+from itertools import chain, count
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -35,6 +35,35 @@ _KEPT_COUNT: dict[type, int] = {
 _KEPT_CHANGES = 4  # to one file; earlier ones are only counted
 _KEPT_ADDITIONS = 8  # to one reminder
 _NOT_KEPT = (en.Aside, en.Refused)
+# Every entry is tested against these, and a union that is written in place is built again each time.
+_BOUNDARY = en.Rewound | en.Cleared | en.Compacted | en.Seed
+_THE_MODELS = en.Reply | en.Call
+_WITH_MEDIA = en.Prompt | en.Result | en.MentionedFile
+
+
+class _Earlier:
+    """The messages that are no longer recent, in order. Thinning costs only what it drops, however many stay."""
+
+    def __init__(self, messages: Iterable[Spoken] = ()) -> None:
+        self._numbers = count()
+        self._messages: dict[int, Spoken] = {}
+        self._by_kind: defaultdict[type, deque[int]] = defaultdict(deque)
+        for message in messages:
+            self.append(message)
+
+    def __iter__(self) -> Iterator[Spoken]:
+        return iter(self._messages.values())
+
+    def append(self, message: Spoken) -> None:
+        number = next(self._numbers)
+        self._messages[number] = message
+        self._by_kind[type(message)].append(number)
+
+    def thin(self) -> None:
+        for kind, most in _EARLIER_COUNT.items():
+            numbers = self._by_kind[kind]
+            while len(numbers) > most:
+                del self._messages[numbers.popleft()]
 
 
 class History:
@@ -59,16 +88,21 @@ class History:
         self.reminders: dict[str, list[en.Reminder]] = {}
         self._reminded: set[str] = set()  # since the context was last freed
 
-        self._earlier: list[Spoken] = []
+        self._earlier = _Earlier()
         self._facts: list[en.Entry] = []
         self._recent_chars = self._since_thinned = 0
         self._undone_jobs: set[str] = set()
 
     def add(self, entry: en.Entry) -> None:
-        self.turn = max(self.turn, entry.turn)
-        if isinstance(entry, Spoken):
+        if entry.turn > self.turn:
+            self.turn = entry.turn
+        if isinstance(entry, en.Position):  # these two are half of all entries, so they come first
+            self.positions.add(entry)
+        elif isinstance(entry, en.Ran):
+            self._facts.append(entry)
+        elif isinstance(entry, Spoken):
             self._add_spoken(_without_media_data(entry))
-        elif isinstance(entry, en.Rewound | en.Cleared | en.Compacted | en.Seed):
+        elif isinstance(entry, _BOUNDARY):
             self._add_boundary(entry)
         elif isinstance(entry, en.Changed) and entry.agent:
             self._add_agents_change(entry)
@@ -104,8 +138,6 @@ class History:
     def _note(self, entry: en.Entry) -> bool:
         """Take in an entry that only says how things stand now. False if it is of another kind."""
         match entry:
-            case en.Position():
-                self.positions.add(entry)
             case en.Place():
                 self.place = entry
                 self.project, self.began = self.project or entry.cwd, self.began or entry.time
@@ -136,7 +168,7 @@ class History:
             self.reminders[reminder.kind] = [reminder]
 
     def _add_spoken(self, entry: Spoken) -> None:
-        if isinstance(entry, en.Reply | en.Call):
+        if isinstance(entry, _THE_MODELS):
             self.replied_at = entry.turn
         elif isinstance(entry, en.Instructions):
             self._facts.append(entry)
@@ -150,7 +182,8 @@ class History:
             self._earlier.append(_abridged(oldest))
             self._since_thinned += 1
         if self._since_thinned >= _THINNED_EVERY:
-            self._earlier, self._since_thinned = _latest_of_each_kind(self._earlier, _EARLIER_COUNT), 0
+            self._earlier.thin()
+            self._since_thinned = 0
 
     def _add_agents_change(self, change: en.Changed) -> None:
         """It belongs to the turn that started the agent, and so is undone with that turn."""
@@ -171,7 +204,7 @@ class History:
             self.began = ""
         elif isinstance(entry, en.Seed):
             self._start_session(entry)
-        elif entry.summary and not self.prompts():
+        elif entry.summary and not any(isinstance(message, en.Prompt) for message in self.messages()):
             # Claude Code's summary matters only when the entries that it was made from are not here.
             self._facts.append(entry)
         self.freed_at, self._reminded = entry.turn, set()
@@ -194,7 +227,7 @@ class History:
         self.began = first.time
         earlier = (prompt for prompt in prompts if prompt.turn < first.turn and prompt.how in ("prompt", "queued"))
         rules = [en.Prompt(each.turn, " ".join(found)) for each in earlier if (found := rules_in(each.text[:2400]))]
-        self._earlier = [*rules, *self._earlier]
+        self._earlier = _Earlier([*rules, *self._earlier])
         self._facts = [*(each for each in standing if each.turn < first.turn and each.kind != "command"), *self._facts]
         return first.turn
 
@@ -203,7 +236,7 @@ class History:
         undone = {job.id for job in self.facts(en.JobStarted) if not start <= job.turn < end}
         self._undone_jobs = self._undone_jobs | undone
         self._facts = [fact for fact in self._facts if start <= fact.turn < end]
-        self._earlier = [entry for entry in self._earlier if start <= entry.turn < end]
+        self._earlier = _Earlier(entry for entry in self._earlier if start <= entry.turn < end)
         self.recent = deque(entry for entry in self.recent if start <= entry.turn < end)
         self._recent_chars = sum(map(_size, self.recent))
         replies = (entry.turn for entry in self.messages() if isinstance(entry, en.Reply | en.Call))
@@ -211,16 +244,20 @@ class History:
 
     def _let_go(self) -> None:
         """Drop what no summary could show any more, so that memory stays flat over a long chain."""
-        changes: Counter[str] = Counter()
+        seen: dict[type | str, int] = defaultdict(int)  # of each kind, and of the changes to each file
         oldest_kept: dict[str, en.Changed] = {}
-        kept = []
-        for fact in reversed(_latest_of_each_kind(self._facts, _KEPT_COUNT)):
+        kept: list[en.Entry] = []
+        for fact in reversed(self._facts):
             if isinstance(fact, en.Changed):
-                changes[fact.path] += 1
-                if changes[fact.path] > _KEPT_CHANGES:
+                seen[fact.path] += 1
+                if seen[fact.path] > _KEPT_CHANGES:
                     _fold(fact, into=oldest_kept[fact.path])
                     continue
                 oldest_kept[fact.path] = fact
+            elif (kind := type(fact)) in _KEPT_COUNT:
+                seen[kind] += 1
+                if seen[kind] > _KEPT_COUNT[kind]:
+                    continue
             kept.append(fact)
         self._facts = kept[::-1]
 
@@ -247,25 +284,15 @@ def _abridged(message: Spoken) -> Spoken:
     return short
 
 
-def _latest_of_each_kind(entries: list[Fact], most: dict[type, int]) -> list[Fact]:
-    seen: Counter[type] = Counter()
-    kept = []
-    for entry in reversed(entries):
-        seen[type(entry)] += 1
-        if seen[type(entry)] <= most.get(type(entry), len(entries)):
-            kept.append(entry)
-    return kept[::-1]
-
-
 def _without_media_data(entry: Fact) -> Fact:
-    if isinstance(entry, en.Prompt | en.Result | en.MentionedFile) and entry.media:
+    if isinstance(entry, _WITH_MEDIA) and entry.media:
         return replace(entry, media=tuple(replace(each, data="") for each in entry.media))
     return entry
 
 
 def _size(entry: Spoken) -> int:
     if isinstance(entry, en.Call):
-        return 200 + sum(len(value) for value in entry.input.values() if isinstance(value, str))
+        return 200 + sum([len(value) for value in entry.input.values() if isinstance(value, str)])
     return 200 + len(entry.text)
 
 
