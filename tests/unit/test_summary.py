@@ -9,6 +9,10 @@ from pathlib import Path
 import pytest
 from transcripts import Transcript
 
+from wrapclaude.model import entries as en
+from wrapclaude.model.history import History
+from wrapclaude.summary import weights
+
 REJECTED = "The user doesn't want to proceed with this tool use."
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
@@ -263,3 +267,23 @@ def test_replay_follows_the_strategy(t, ctx, project, strategy, at_red):
         t.bash("make", grows=10_000)
     events = [json.loads(line)["event"] for line in ctx("replay", "--json", "--usable", "167k").splitlines()]
     assert [event for event in events if event in ("handoff", "ask")] == at_red
+
+
+def test_a_long_history_keeps_every_prompt_and_only_the_latest_replies_in_order():
+    history = History()
+    for turn in range(1, 10_000, 2):
+        history.add(en.Prompt(turn, "Go on."))
+        history.add(en.Reply(turn + 1, "Done. " * 200))
+    history.add(en.Rewound(10_001, 9999))
+    turns = [message.turn for message in history.messages()]
+    replies = [turn for turn in turns if turn % 2 == 0]
+    assert turns == sorted(turns) and len(history.prompts()) == 4999
+    assert replies == list(range(replies[0], 9999, 2)) and 800 < len(replies) < 1600
+
+
+@pytest.mark.parametrize("prose", ["The cache is never cleared, so it drifts. ", "缓存从未被清除，所以总数会漂移。"])
+def test_prose_from_a_tool_weighs_five_times_what_code_does(prose):
+    def weight(text):
+        return weights.of(en.Result(1, en.Call(1, "Bash", "cat", {}), text * 50), age=5)
+
+    assert weight(prose) == pytest.approx(5 * weight("x = f(y) + 1\n"))

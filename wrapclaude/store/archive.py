@@ -17,6 +17,8 @@ from wrapclaude.text.redact import cleaner
 FORMAT = 1
 _HEADER = re.compile(rb"<!-- wrapclaude archive, format \d+, last turn (\d+) -->")
 _IN_MEMORY = 1 << 20
+_WORTH_A_WRITE = 1 << 16
+_WITH_MEDIA = en.Prompt | en.Result | en.MentionedFile
 
 
 class Archive:
@@ -28,13 +30,14 @@ class Archive:
         self._body = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115  (closed by close)
         self._media_bytes = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         self._media: dict[str, tuple[int, int]] = {}  # by name: where each is in those bytes, and its size
-        self._backlog: list[bytes] = []  # what a full disk would not take
+        self._unwritten = bytearray()  # too little to be worth a write, or what a full disk would not take
+        self._is_disk_full = False
         self._size = 0
         self._turn = 0
         self._saved: Path | None = None  # the file, while it holds all that there is
 
     def add(self, entry: en.Entry) -> None:
-        for media in entry.media if isinstance(entry, en.Prompt | en.Result | en.MentionedFile) else ():
+        for media in entry.media if isinstance(entry, _WITH_MEDIA) else ():
             self._keep_media(media)
         text = markdown.render(entry, self.clean)
         if not text:
@@ -43,17 +46,9 @@ class Archive:
         if entry.turn > self._turn:
             self._turn = entry.turn
             text = f"{markdown.heading(entry)}\n\n{text}"
-        data = (text + "\n\n").encode(errors="replace")
-        try:
-            if not self._backlog:
-                self._body.seek(self._size)
-                self._body.write(data)
-                self._body.flush()
-                self._size += len(data)
-                return
-        except OSError:
-            pass
-        self._backlog.append(data)
+        self._unwritten += (text + "\n\n").encode(errors="replace")
+        if len(self._unwritten) >= _WORTH_A_WRITE and not self._is_disk_full:
+            self._write_out()
 
     def save(self, overflow: Overflow, previous: Path | None) -> Path:
         """A session has one file, which each save replaces, unless that would lose turns."""
@@ -75,7 +70,7 @@ class Archive:
             self._body.seek(0)
             shutil.copyfileobj(self._body, file)
             file.truncate(file.seek(start + self._size))
-            file.writelines(self._backlog)
+            file.write(self._unwritten)
 
         self._save_media(overflow)
         self._saved = overflow.save(name, write)
@@ -84,6 +79,17 @@ class Archive:
     def close(self) -> None:
         self._body.close()
         self._media_bytes.close()
+
+    def _write_out(self) -> None:
+        try:
+            self._body.seek(self._size)
+            self._body.write(self._unwritten)
+            self._body.flush()
+        except OSError:
+            self._is_disk_full = True
+        else:
+            self._size += len(self._unwritten)
+            self._unwritten.clear()
 
     def _keep_media(self, media: en.Media) -> None:
         """Held in a temporary file until the archive is saved."""

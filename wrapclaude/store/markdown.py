@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from wrapclaude.model import entries as en
@@ -10,6 +11,8 @@ from wrapclaude.text.quote import fenced, inline, users
 
 HEADING = "## Turn "
 _HEADING_OR_QUOTE = re.compile(r"^(?:## Turn |>)", re.M)  # in a reply, these would pass for ours or the user's
+_SHOWN = (en.Message, en.Note, en.Compacted, en.Rewound, en.Interrupted, en.Cleared)
+_name = lru_cache(maxsize=256)(inline)  # of a tool or an argument, of which there are few
 _SPEAKERS: dict[type, str] = {en.Prompt: "the user", en.Report: "a report"}
 
 
@@ -19,6 +22,8 @@ def heading(first: en.Entry) -> str:
 
 def render(entry: en.Entry, clean: Callable[[Any], Any]) -> str:
     """Empty for an entry that is no part of the conversation."""
+    if not isinstance(entry, _SHOWN):
+        return ""
     match entry:
         case en.Prompt(how="answer" | "refusal"):
             return f"**The user's {entry.how}** ({inline(clean(entry.about), 2000)})\n\n{users(clean(entry.text))}"
@@ -29,7 +34,7 @@ def render(entry: en.Entry, clean: Callable[[Any], Any]) -> str:
             return f"{text}\n```" if text.count("```") % 2 else text
         case en.Call():
             fields = [_field(key, value) for key, value in clean(entry.input).items()]
-            return "\n".join([f"**{inline(entry.tool)}**", *fields])
+            return "\n".join([f"**{_name(entry.tool)}**", *fields])
         case en.Result() if entry.call.kind == "recall" and not entry.failed:
             return "*What was recalled is not repeated here.*"
     if named := titled(entry):
@@ -81,7 +86,7 @@ def _remark(entry: en.Entry) -> str:
 def _field(key: str, value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     simple = len(text) < 200 and "\n" not in text and "`" not in text
-    return f"- {inline(key)}: `{text}`" if simple else f"- {inline(key)}:\n{_fenced(text)}"
+    return f"- {_name(key)}: `{text}`" if simple else f"- {_name(key)}:\n{_fenced(text)}"
 
 
 def _fenced(text: str) -> str:

@@ -31,7 +31,9 @@ LABEL = Worth(1.2)  # the line that names a call
 REDONE = 0.3  # of its weight, for a call that was made again later
 
 _SECOND_SENTENCE = re.compile(r"[.!:—] |[。！\n].")
-_WORD_IN_A_ROW = re.compile(r"[^\W\d_]{2}[,.]? (?=[^\W\d_])|[\u3040-\u9fff]{2}")
+# The space comes first, since a pattern that starts with one character is many times faster to search for.
+_BETWEEN_WORDS = re.compile(r" (?=[^\W\d_])(?:(?<=[^\W\d_]{2} )|(?<=[^\W\d_]{2}[,.] ))")
+_UNSPACED_WORD = re.compile(r"[\u3040-\u9fff][\u3040-\u9fff]")
 
 
 def of(message: Spoken, age: int, ends_the_work: bool = False) -> float:
@@ -66,4 +68,5 @@ def _of_tool_text(message: Spoken) -> Worth:
 def _prose(text: str) -> float:
     """From 0.4 for code or a log to 2 for sentences, in which the reasons and the findings are."""
     sample = text[:1000] + text[-500:]
-    return 0.4 + 1.6 * min(1, 7 * len(_WORD_IN_A_ROW.findall(sample)) / max(200, len(sample)))
+    words = len(_BETWEEN_WORDS.findall(sample)) + (0 if sample.isascii() else len(_UNSPACED_WORD.findall(sample)))
+    return 0.4 + 1.6 * min(1, 7 * words / max(200, len(sample)))

@@ -30,7 +30,9 @@ def quoted(text: str, most: int | None = None, where: str = "") -> str:
 
 def fenced(text: str) -> str:
     """Exactly as it is, in a fence that it cannot close."""
-    fence = "`" * (max(map(len, re.findall("```+", text)), default=2) + 1)
+    fence = "```"
+    if fence in text:
+        fence = max(re.findall("```+", text), key=len) + "`"
     return f"{fence}\n{text}\n{fence}"
 
 

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import logging
 
 from wrapclaude.model.entries import Media
 
@@ -32,6 +31,8 @@ def _image_tokens(file: io.BytesIO) -> int:
 
 
 def _pages(file: io.BytesIO) -> int:
+    import logging
+
     import pypdf
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its warnings would be printed over claude's screen

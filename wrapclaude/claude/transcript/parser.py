@@ -1,7 +1,7 @@
 """Turning rows, of any version, into entries and readings. Rows may come from disk or live, and meet by their uuid."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -69,7 +69,8 @@ class Parser:
         if self._inline_agents and (row.is_sidechain or row.type == "progress"):
             yield from self._agents_changes(self._inline_agents, row)
             return
-        yield from self._moved(row)
+        if place := self._moved(row):
+            yield place
         if row.copy_of and (turn := dict(self._latest_prompts).get(row.copy_of)):
             self._prompt_turns[row.session_id, row.parent_uuid] = turn  # /rewind lists a copy too
         yield from self._only_weighed(row) if _is_carried(row) else self._content(row)
@@ -81,27 +82,26 @@ class Parser:
                 entered = rows.weight_of(block, REPLIES if row.type == "assistant" else SUMMARY)
                 yield replace(entered, kind=SUMMARY)
 
-    def _moved(self, row: Row) -> Iterator[en.Place]:
+    def _moved(self, row: Row) -> en.Place | None:
         branch = self._place[1] if row.git_branch is None else row.git_branch
-        if row.cwd and (row.cwd, branch) != self._place:
-            self._place = (row.cwd, branch)
-            yield en.Place(self.turn, row.cwd, branch, str(row.timestamp or ""))
+        if not row.cwd or (row.cwd, branch) == self._place:
+            return None
+        self._place = (row.cwd, branch)
+        return en.Place(self.turn, row.cwd, branch, str(row.timestamp or ""))
 
-    def _content(self, row: Row) -> Iterator[Record]:
+    def _content(self, row: Row) -> Iterable[Record]:
         if row.type == "assistant" and row.message:
-            yield from self._assistant(row, row.message)
-        elif row.type == "user" and row.message:
-            yield from self._user(row, rows.blocks(row.message.content))
-        elif row.type == "attachment":
-            yield from self._attachment(row)
-        elif row.subtype == "compact_boundary":
+            return self._assistant(row, row.message)
+        if row.type == "user" and row.message:
+            return self._user(row, rows.blocks(row.message.content))
+        if row.type == "attachment":
+            return self._attachment(row)
+        if row.subtype == "compact_boundary":
             self._is_after_compaction = True
-            yield en.Compacted(self.turn)
-            yield Emptied()
-        elif row.subtype == "local_command":
-            yield from self._message(row, UserRow(rows.text_of(row.content), {}, is_meta=True))
-        else:
-            yield from self._bookkeeping(row)
+            return [en.Compacted(self.turn), Emptied()]
+        if row.subtype == "local_command":
+            return self._message(row, UserRow(rows.text_of(row.content), {}, is_meta=True))
+        return self._bookkeeping(row)
 
     def _bookkeeping(self, row: Row) -> Iterator[en.Entry]:
         if isinstance(title := row.custom_title or row.ai_title, str):
@@ -162,10 +162,12 @@ class Parser:
     # The user's side
 
     def _user(self, row: Row, content: list[Block]) -> Iterator[Record]:
+        spoken = []
         for block in content:
             if block.get("type") == "tool_result":
                 yield from self._result(row, block)
-        spoken = [block for block in content if block.get("type") != "tool_result"]
+            else:
+                spoken.append(block)
         if not spoken:
             return
         text, media = rows.text_of(spoken), rows.media_in(spoken)

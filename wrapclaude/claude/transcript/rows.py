@@ -13,6 +13,7 @@ from wrapclaude.model.readings import ATTACHMENTS, MESSAGES, REPLIES, Entered, U
 
 Decoded = TypeVar("Decoded")
 Block = dict[str, Any]
+_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
 
 class Message(Struct):
@@ -95,8 +96,13 @@ def mapping(data: Raw) -> dict[str, Any]:
 
 
 def blocks(content: Any) -> list[Block]:
-    items = content if isinstance(content, list) else [content]
-    return [{"type": "text", "text": b} if isinstance(b, str) else b for b in items if isinstance(b, str | dict)]
+    found = []
+    for item in content if isinstance(content, list) else [content]:
+        if isinstance(item, dict):
+            found.append(item)
+        elif isinstance(item, str):
+            found.append({"type": "text", "text": item})
+    return found
 
 
 def text_of(content: Any) -> str:
@@ -129,12 +135,10 @@ def strings(value: Any) -> Iterator[str]:
 
 def usage_of(reported: dict[str, Any], model: str = "", reply_id: str = "", time: str = "") -> Usage:
     # With the advisor tool the top level is a sum over iterations, and the last message is the context.
-    steps = [step for step in blocks(reported.get("iterations")) if step.get("type") == "message"]
-    last = steps[-1] if steps else reported
-    counts = [
-        count if isinstance(count := last.get(name), int) else 0
-        for name in ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
-    ]
+    last = reported
+    for step in blocks(reported.get("iterations")):
+        last = step if step.get("type") == "message" else last
+    counts = [count if isinstance(count, int) else 0 for count in map(last.get, _COUNTS)]
     lifetimes = last.get("cache_creation") or reported.get("cache_creation")
     for_an_hour = lifetimes.get("ephemeral_1h_input_tokens") if isinstance(lifetimes, dict) else 0
     for_an_hour = min(for_an_hour, counts[1]) if isinstance(for_an_hour, int) else 0

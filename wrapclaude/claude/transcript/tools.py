@@ -78,11 +78,12 @@ def outcome(result: en.Result, details: Details, marked_denied: bool) -> Iterato
 
 
 def _subject(given: dict[str, Any]) -> str:
-    known = (given[key] for key in _SUBJECTS if isinstance(given.get(key), str))
+    if known := next((given[key] for key in _SUBJECTS if isinstance(given.get(key), str)), ""):
+        return str(known)
     # Apart from its key, a password could not be told from any other word.
     others = (value for key, value in given.items() if isinstance(value, str) and not is_named_secret(key, value))
     asked = (field(question, "question") for question in blocks(given.get("questions")))
-    return next(known, "") or next(asked, "") or next(others, "")
+    return next(asked, "") or next(others, "")
 
 
 def _beyond_subject(made: en.Call) -> str:
@@ -127,7 +128,7 @@ def _ran(result: en.Result) -> Iterator[en.Ran]:
     is_piped_check = made.is_check and "|" in made.subject
     failed = result.failed or bool(is_piped_check and _CHECK_FAILED.search(text[-3000:]))
     output = text[-_FAILURE_CHARS:] if failed else ""
-    if not _NEVER_RAN.search(output):
+    if not (output and _NEVER_RAN.search(output)):
         yield en.Ran(result.turn, made.tool, made.kind, made.subject[:600], failed, output)
 
 

@@ -13,6 +13,7 @@ They ask names.py whether a name is a secret's, and values.py whether a value is
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from wrapclaude.text.printable import printable
@@ -25,6 +26,7 @@ __all__ = ["REDACTED", "cleaner", "is_named_secret", "redact"]
 REDACTED = "[REDACTED]"
 _SHORTEST_TEXT = 9  # as `Pwd=a1b2;` is
 _LONGEST_NAME = 200
+_LONGEST_REMEMBERED = 300
 _FINDERS = (tokens.find, named.find, commands.find, urls.find, formats.find)
 _NAME_FIELDS = ("name", "Name", "key", "Key", "header", "ParameterKey", "OptionName")
 _VALUE_FIELDS = frozenset({"value", "Value", "values", "ParameterValue"})
@@ -41,7 +43,14 @@ def cleaner(redacting: bool) -> Callable[[Any], Any]:
 
 
 def redact(text: str) -> str:
+    return (_remembered if len(text) <= _LONGEST_REMEMBERED else _redact)(text)
+
+
+def _redact(text: str) -> str:
     return _without(text, _secrets_in(text))
+
+
+_remembered = lru_cache(maxsize=512)(_redact)  # paths, commands and titles come again and again
 
 
 def _secrets_in(text: str) -> list[Span]:
