@@ -34,8 +34,11 @@ SELECT file, turn, speaker, offset, length, score FROM (
 ) ORDER BY score DESC LIMIT 100
 """
 _PASSAGE_BYTES = 2000
+_BYTES_A_COMMIT = 16 << 20  # each commit is slow, but another session waits for it, and an interrupt loses all since
 _SHOWN_CHARS = 500
-_TURN = re.compile(re.escape(HEADING).encode() + rb"(\d+): (.*)")
+_TURN = re.compile(re.escape(HEADING).encode() + rb"(\d+): (.*)\n?")
+_NEXT_TURN = re.compile(b"\n" + _TURN.pattern)
+_AFTER_THEIR_WORDS = re.compile(rb"\n[^>\n]")
 _INNER_WORD = re.compile(r"[A-Z](?<=[a-z].)[a-z]+")  # of a camelCase name
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")  # scripts with no spaces between words
 _THE_USER = "the user"
@@ -120,17 +123,23 @@ def _passage(
 def _update(database: sqlite3.Connection, paths: list[Path]) -> dict[int, tuple[Path, int]]:
     """Returns each file's id, with its path and where its text starts."""
     known = {path: rest for path, *rest in database.execute("SELECT path, id, stamp, start FROM files")}
-    wanted = {}
+    wanted, uncommitted = {}, 0
     for path in paths:
         with suppress(FileNotFoundError):
             stat = path.stat()
             stamp = f"{stat.st_size} {stat.st_mtime_ns}"
             file, indexed, start = known.get(ascii(str(path)), (0, "", 0))
             if indexed != stamp:
-                with database, path.open("rb") as text:
-                    database.execute("BEGIN IMMEDIATE")
+                with path.open("rb") as text:
+                    if not database.in_transaction:
+                        database.execute("BEGIN IMMEDIATE")
                     file, start = _take_in(database, path, stamp, text)
+                uncommitted += stat.st_size
             wanted[file] = (path, start)
+        if uncommitted >= _BYTES_A_COMMIT:
+            database.commit()
+            uncommitted = 0
+    database.commit()
     return wanted
 
 
@@ -161,22 +170,20 @@ def _take_in(database: sqlite3.Connection, path: Path, stamp: str, text: BinaryI
 
 def _passages_in(text: BinaryIO, offset: int, has_turns: bool) -> Iterator[tuple[int, str, int, bytes]]:
     """Each with its turn, speaker and offset. Only in an archive is a heading ours, and a line with > the user's."""
-    turn, speaker, lines, size, at_line_start = 0, "", list[bytes](), 0, True
-    while line := text.readline(_PASSAGE_BYTES):
-        heading = _TURN.match(line) if has_turns and at_line_start else None
-        ends_their_words = speaker == _THE_USER and at_line_start and line[:1] not in b">\n"
-        if lines and (heading or ends_their_words or size >= _PASSAGE_BYTES):
-            yield turn, speaker, offset - size, b"".join(lines)
-            lines, size = [], 0
-        if heading:
-            turn, speaker = int(heading[1]), printable(heading[2].decode(errors="ignore"))
+    turn, speaker, at_line_start, start = 0, "", True, text.tell() - offset
+    while data := text.read(_PASSAGE_BYTES):
+        if has_turns and at_line_start and (heading := _TURN.match(data)):
+            turn, speaker, data = int(heading[1]), printable(heading[2].decode(errors="ignore")), heading[0]
         else:
-            speaker = "attached" if ends_their_words else speaker
-            lines.append(line)
-            size += len(line)
-        offset, at_line_start = offset + len(line), line.endswith(b"\n")
-    if lines:
-        yield turn, speaker, offset - size, b"".join(lines)
+            if speaker == _THE_USER and at_line_start and data[:1] not in b">\n":
+                speaker = "attached"
+            if unfinished := len(data.rpartition(b"\n")[2]):  # to the end of the line, unless that is long too
+                data += text.readline(_PASSAGE_BYTES - unfinished)
+            if has_turns and (end := (_AFTER_THEIR_WORDS if speaker == _THE_USER else _NEXT_TURN).search(data)):
+                data = data[: end.start() + 1]
+            yield turn, speaker, offset, data
+        offset, at_line_start = offset + len(data), data.endswith(b"\n")
+        text.seek(start + offset)
 
 
 def _crc(text: BinaryIO, start: int, length: int) -> int:
