@@ -49,6 +49,9 @@ class Replay:
         self._has_calls = False
         self._prompt = en.Prompt(0, "")
         self._sessions = 0
+        # The core is given a step's records together, as it is in a session, and before any other event.
+        self._readings: list[Reading] = []
+        self._entries: list[en.Entry] = []
         self._send(_AS_WITH_THE_MOD)
         self._start("new")
 
@@ -87,7 +90,7 @@ class Replay:
             self._price(tokens)
             reading, self._is_in_step = Usage(tokens, reading.output), True
         if not isinstance(reading, Emptied):
-            self._send(e.Readings([reading]))
+            self._readings.append(reading)
 
     def _price(self, tokens: int) -> None:
         """Once for each request, though every row of its reply has the usage."""
@@ -102,6 +105,7 @@ class Replay:
 
     def _take_entry(self, entry: en.Entry) -> None:
         if isinstance(entry, en.Prompt) and entry.how in ("prompt", "queued", "command"):
+            self._catch_up()
             if entry.how != "queued":
                 self._end_step(ends_turn=True)
                 self._lapse_before(entry)
@@ -113,7 +117,9 @@ class Replay:
         elif isinstance(entry, en.Cleared) and self._as_recorded.steps:
             self._emptied({"event": "clear", "turn": entry.turn})
         self._has_calls |= isinstance(entry, en.Call)
-        self._send(e.Recorded([entry]))
+        self._entries.append(entry)
+        if isinstance(entry, en.Prompt):  # a fork offer is put down to the prompt in hand
+            self._catch_up()
         if entry is self._prompt and not self._state.turn_running:
             self._send(e.TurnStarted())
 
@@ -138,6 +144,7 @@ class Replay:
         self._start("compact")
 
     def _end_step(self, ends_turn: bool) -> None:
+        self._catch_up()
         if self._is_in_step:
             scale, tokens = self._state.capacity.scale, self._state.window.gauge.tokens
             assert scale
@@ -147,7 +154,18 @@ class Replay:
         if ends_turn and self._state.turn_running:
             self._send(e.TurnEnded("ended"))
 
+    def _catch_up(self) -> None:
+        readings, entries, self._readings, self._entries = self._readings, self._entries, [], []
+        if readings:
+            self._give(e.Readings(readings))
+        if entries:
+            self._give(e.Recorded(entries))
+
     def _send(self, *events: e.Event) -> None:
+        self._catch_up()
+        self._give(*events)
+
+    def _give(self, *events: e.Event) -> None:
         for action in self._core.handle(*events):
             self._obey(action)
 

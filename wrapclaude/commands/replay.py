@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from pathlib import Path
 
 from wrapclaude.app import recordings
@@ -44,7 +45,7 @@ def run(options: argparse.Namespace) -> int:
         lines = [line for lines in replays for line in lines]
         if options.all or len(options.session) > 1:
             lines.append({"event": "total", "bill": total.as_data()})
-        print("\n".join(map(json.dumps, lines)))
+        sys.stdout.writelines(f"{json.dumps(line)}\n" for line in lines)
     else:
         from wrapclaude.commands.replay_drawing import draw  # slow to import, and scripts do not need it
 
