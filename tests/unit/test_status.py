@@ -1,6 +1,8 @@
 """The table of `ctx status`."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from rich.cells import cell_len
@@ -47,3 +49,8 @@ def test_subagents_are_shown_and_their_names_stay_text(ctx, monkeypatch):
     assert first == "└ [red]a b :smile: ▰▰▰▰▱▱▱▱▱▱ 42% 1"
     assert second == "└ Explore 12k tokens 0" and rest == "└ 1 more subagent"
     assert json.loads(ctx("status", "--json"))[0]["agents"][0]["tokens"] == 70_000
+
+
+def test_it_does_not_import_what_reads_a_policy():
+    script = "import sys; from wrapclaude import commands; commands.main(['status']); sys.exit('yaml' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

@@ -11,7 +11,7 @@ def overflow_here() -> Overflow:
     here = files.main_checkout(Path.cwd())
     root = files.project_root(here)
     candidates = [Overflow(folder) for folder in (here, *here.parents) if folder.is_relative_to(root)]
-    return next((overflow for overflow in candidates if overflow.saved()), candidates[0])
+    return next((overflow for overflow in candidates if overflow.has_files()), candidates[0])
 
 
 def overflows_here() -> list[Overflow]:

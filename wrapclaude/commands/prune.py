@@ -50,7 +50,7 @@ def _doomed(session: str, before: float) -> list[Path]:
     chosen = [
         path for path in saved if (session_of(path).startswith(session) if session else path.stat().st_mtime < before)
     ]
-    gone = set(map(session_of, chosen)) - {session_of(path) for path in saved if path not in chosen}
+    gone = set(map(session_of, chosen)) - set(map(session_of, set(saved) - set(chosen)))
     chosen += [path for path in map(memo.path_of, sorted(gone)) if path.exists()]
     if not session:
         logs = set(files.state_folder("logs").glob("*.jsonl")) - {Path(status.log) for status in running}

@@ -5,7 +5,7 @@ import json
 import textwrap
 from pathlib import Path
 
-from wrapclaude.commands.places import overflow_here, overflows_here
+from wrapclaude.commands.places import overflows_here
 from wrapclaude.store import search
 from wrapclaude.system.errors import UserError, say
 from wrapclaude.text.printable import printable
@@ -23,10 +23,11 @@ def run(options: argparse.Namespace) -> int:
     if not query.strip():
         raise UserError("give some words to search for.")
     prefix = f"-{Path(options.session).stem}" if options.session else ""
-    saved = [path for overflow in overflows_here() for path in overflow.saved() if prefix in path.name]
+    overflows = overflows_here()
+    saved = [path for overflow in overflows for path in overflow.saved() if prefix in path.name]
     if not saved:
-        raise UserError(f"there is no archive in {overflow_here().folder} yet. `wrapclaude ctx archive` writes one.", 1)
-    passages = search.search(overflow_here().index, saved, query, options.limit)
+        raise UserError(f"there is no archive in {overflows[0].folder} yet. `wrapclaude ctx archive` writes one.", 1)
+    passages = search.search(overflows[0].index, saved, query, options.limit)
     for passage in passages:
         if options.json:
             print(json.dumps(passage._asdict(), ensure_ascii=False))

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from wrapclaude.app import bill
 from wrapclaude.app.replay import Line
-from wrapclaude.commands.shared import LEVEL_COLOURS
+from wrapclaude.commands.colours import LEVEL_COLOURS
 from wrapclaude.model.policy import Policy
 from wrapclaude.text.numbers import plural, thousands
 from wrapclaude.text.shorten import one_line

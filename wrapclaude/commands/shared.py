@@ -7,8 +7,6 @@ from wrapclaude.claude.settings import Settings
 from wrapclaude.config import layers
 from wrapclaude.system.errors import UserError
 
-LEVEL_COLOURS = {"green": "green", "yellow": "yellow", "orange": "dark_orange", "red": "red"}  # as rich names them
-
 
 def session_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("session", nargs="?", help="a transcript file or a session id (default: this folder's latest)")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from wrapclaude.commands.shared import LEVEL_COLOURS
+from wrapclaude.commands.colours import LEVEL_COLOURS
 from wrapclaude.model.status import AgentStatus, Status
 from wrapclaude.text.numbers import bar, plural, thousands
 from wrapclaude.text.shorten import one_line

@@ -4,9 +4,9 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from operator import itemgetter
 from pathlib import Path
 from typing import BinaryIO
@@ -77,16 +77,24 @@ class Overflow:
         return self.save(name, lambda file: file.write(data))
 
     def saved(self, prefix: str = "") -> list[Path]:
-        """Our own files, oldest first. Links are left out: a cloned repository could point them anywhere."""
-        folders = [self.spare] if self.is_a_link() else [self.folder, self.spare]
+        """Our own files, oldest first."""
         found: list[tuple[float, Path]] = []
-        for folder in folders:
-            with suppress(OSError), os.scandir(folder) as entries:
-                ours = (each for each in entries if fnmatchcase(each.name, f"{prefix}*") and _OURS.fullmatch(each.name))
-                found += [
-                    (each.stat().st_mtime, folder / each.name) for each in ours if each.is_file(follow_symlinks=False)
-                ]
+        for folder, entry in self._ours(prefix):
+            with suppress(OSError):
+                found.append((entry.stat().st_mtime, folder / entry.name))
         return [path for _, path in sorted(found, key=itemgetter(0))]
+
+    def has_files(self) -> bool:
+        return any(self._ours(""))
+
+    def _ours(self, prefix: str) -> Iterator[tuple[Path, os.DirEntry[str]]]:
+        """Links are left out: a cloned repository could point them anywhere."""
+        is_wanted = re.compile(translate(f"{prefix}*")).match
+        for folder in [self.spare] if self.is_a_link() else [self.folder, self.spare]:
+            with suppress(OSError), os.scandir(folder) as entries:
+                for entry in entries:
+                    if is_wanted(entry.name) and _OURS.fullmatch(entry.name) and entry.is_file(follow_symlinks=False):
+                        yield folder, entry
 
     def is_a_link(self) -> bool:
         return Path(os.path.realpath(self.folder)) != Path(os.path.realpath(self.project)) / FOLDER
