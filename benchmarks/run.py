@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
 """Measure wrapclaude beside bare claude, in one run, against the scripted API. Prints a Markdown table.
 
-    .venv/bin/python benchmarks/run.py [launch step echo handoff memory summary recall status] [--long]
+    .venv/bin/python benchmarks/run.py [launch step echo handoff memory summary recall status verbs commands resume]
+                                       [--long]
 
---long adds the rows that take minutes: step 5,000, 100 handoffs, and a 1 GB transcript.
+--long adds the rows that take minutes: step 5,000, 100 handoffs, and a project with 1,000 archives and a 1 GB
+transcript, whose figures follow those of a new project.
 """
 
 import argparse
@@ -17,6 +19,7 @@ import verbs
 ROWS = {
     "launch": sessions.launch, "step": sessions.step, "echo": sessions.echo, "handoff": sessions.handoff,
     "memory": sessions.memory, "summary": verbs.summary, "recall": verbs.recall, "status": verbs.status,
+    "verbs": verbs.verbs, "commands": verbs.commands, "resume": verbs.resume,
 }  # fmt: skip
 
 
