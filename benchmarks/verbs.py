@@ -17,6 +17,7 @@ from functools import cache
 from pathlib import Path
 from statistics import median
 
+import psutil
 from sessions import gaps, open_screen, play, world_for
 from transcripts import Transcript
 from world import NEW, WRAPCLAUDE
@@ -28,7 +29,7 @@ from wrapclaude.demo.api import tool
 FRESH, LARGE = (0, 100_000), (1000, 10**9)
 PROMPTS_A_WINDOW = 12  # about 120k tokens of text
 BELOW_RED, PAST_COMPACTION = 150_000, 170_000
-STILL, PATIENCE = 0.25, 300  # seconds
+STILL, PATIENCE = 0.25, 20  # seconds
 SCRATCH = tempfile.TemporaryDirectory(prefix="wrapclaude-benchmark-")
 QUERIES = ("socket timeout", "the self return")
 PARSE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
@@ -266,14 +267,22 @@ LEAVING = {"/handoff": "Handed off", "/ctx handoff": "Handed off"}
 ANSWERS_TO_OFFERS = ("/ctx go", "/ctx no", "/ctx fork", "/ctx continue", "/ctx dismiss", "/ctx plan", "/ctx stay")
 
 
+def wait_until_read(screen):
+    """The past of a resumed session, which wrapclaude has read once it is idle."""
+    wrapper = psutil.Process(screen.child.pid)
+    wrapper.cpu_percent()
+    screen.pump(1)
+    while wrapper.cpu_percent() > 5:
+        screen.pump(1)
+
+
 def commands(long):
     """In the latest session, resumed. No offer is open: taking one leads to a handoff, which has its own rows."""
     taken = {}
     for archives, size in (FRESH, LARGE)[: 1 + long]:
         with project(archives, size) as world:
             screen = open_screen(world, "--resume", world.latest.stem)
-            screen.pump(1)
-            answered(screen, "/ctx summary", COMMANDS["/ctx summary"])  # which waits until the past has been read
+            wait_until_read(screen)
             times = {}
             for command, answer in [CONTROL, *COMMANDS.items()] * 3 + [*LEAVING.items()]:
                 if answer == "Handed off":  # which needs a reply since the last
@@ -299,6 +308,8 @@ def resume(long):
             screen.close()
         return median(times[1:])
 
+    missed = []  # handoffs, since the past was still being read
+
     def measure(kind, archives, size):
         with project(archives, size, kind) as world:
             world.configure("handoff: {strategy: compact}")
@@ -307,9 +318,11 @@ def resume(long):
             began = time.monotonic()
             play(world, [world.jump_to(tokens) for tokens in (BELOW_RED, PAST_COMPACTION)])
             [(_, after)] = world.sheds()
+            if kind == "mod" and world.requests("compaction"):
+                missed.append(f"missed at {size / 1e6:g} MB: Claude Code compacted")
             return launched, world.requests()[0].at - began, after.at - began
 
     results = [zip(measure("mod", *each), measure("bare", *each), strict=True) for each in (FRESH, LARGE)[: 1 + long]]
     names = ("Launch", "`--resume`, to its first request", "`--resume`, to the end of a handoff in its second step")
     for what, pairs in zip(names, zip(*results, strict=True), strict=True):
-        yield both(what, "bare", pairs)
+        yield both(what, "bare", pairs, ", ".join(missed) if what == names[-1] else "")
