@@ -13,6 +13,7 @@ from wrapclaude.model.readings import ATTACHMENTS, MESSAGES, REPLIES, Entered, U
 
 Decoded = TypeVar("Decoded")
 Block = dict[str, Any]
+_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
 
 class Message(Struct):
@@ -95,8 +96,13 @@ def mapping(data: Raw) -> dict[str, Any]:
 
 
 def blocks(content: Any) -> list[Block]:
-    items = content if isinstance(content, list) else [content]
-    return [{"type": "text", "text": b} if isinstance(b, str) else b for b in items if isinstance(b, str | dict)]
+    found = []
+    for item in content if isinstance(content, list) else [content]:
+        if isinstance(item, dict):
+            found.append(item)
+        elif isinstance(item, str):
+            found.append({"type": "text", "text": item})
+    return found
 
 
 def text_of(content: Any) -> str:
@@ -129,12 +135,10 @@ def strings(value: Any) -> Iterator[str]:
 
 def usage_of(reported: dict[str, Any], model: str = "", reply_id: str = "", time: str = "") -> Usage:
     # With the advisor tool the top level is a sum over iterations, and the last message is the context.
-    steps = [step for step in blocks(reported.get("iterations")) if step.get("type") == "message"]
-    last = steps[-1] if steps else reported
-    counts = [
-        count if isinstance(count := last.get(name), int) else 0
-        for name in ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
-    ]
+    last = reported
+    for step in blocks(reported.get("iterations")):
+        last = step if step.get("type") == "message" else last
+    counts = [count if isinstance(count, int) else 0 for count in map(last.get, _COUNTS)]
     lifetimes = last.get("cache_creation") or reported.get("cache_creation")
     for_an_hour = lifetimes.get("ephemeral_1h_input_tokens") if isinstance(lifetimes, dict) else 0
     for_an_hour = min(for_an_hour, counts[1]) if isinstance(for_an_hour, int) else 0
@@ -149,6 +153,19 @@ def attachment_kind(name: str | None) -> str:
 def weight_of(block: Block, kind: str) -> Entered:
     """One content block, as the gauge counts it."""
     if kind == REPLIES:
-        return Entered(kind, " ".join(strings([block.get(key) for key in ("text", "thinking", "name", "input")])))
+        return Entered(kind, _as_written(block))
     content = block.get("content") if block.get("type") == "tool_result" else block
     return Entered(kind, text_of(content), tokens_of(media_in(content)))
+
+
+def _as_written(block: Block) -> str:
+    """The model writes a call in markup, which for a short call is most of its tokens."""
+    given = block.get("input")
+    if not isinstance(given, dict):
+        return field(block, "text") or field(block, "thinking")
+    arguments = "".join(
+        f'<parameter name="{name}">{value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}'
+        "</parameter>\n"
+        for name, value in given.items()
+    )
+    return f'<function_calls>\n<invoke name="{field(block, "name")}">\n{arguments}</invoke>\n</function_calls>'
