@@ -62,6 +62,10 @@ class Screen:
     def send(self, keys):
         self.child.send(keys)
 
+    def resize(self, rows, columns):
+        self.screen.resize(rows, columns)
+        self.child.setwinsize(rows, columns)
+
     def submit(self, prompt):
         self.send(prompt)
         self.expect(re.escape(prompt[-20:].strip()))

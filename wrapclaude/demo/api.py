@@ -67,6 +67,7 @@ class Request:
         self.body, self.headers = body, headers
         self.at = time.monotonic()
         self.refused = False
+        self.breaks_off_after: int | None = None  # set by a script: so many parts of the answer are sent, and no more
         self.tokens = _tokens([body.get(part) for part in ("system", "tools", "messages")])
         self.session = headers.get("x-claude-code-session-id") or str(body.get("metadata", {}).get("user_id"))
 
@@ -218,7 +219,7 @@ class _Handler(BaseHTTPRequestHandler):
         if "count_tokens" in self.path:
             self._send(200, "application/json", [json.dumps({"input_tokens": request.tokens})])
         else:
-            self._send(*self.server.answer(request))
+            self._send(*self.server.answer(request), most_parts=request.breaks_off_after)
 
     def do_GET(self) -> None:
         self._send(404, "application/json", ["{}"])
@@ -226,13 +227,14 @@ class _Handler(BaseHTTPRequestHandler):
     def do_HEAD(self) -> None:
         self._send(200, "text/plain", [])
 
-    def _send(self, status: int, kind: str, body: list[str]) -> None:
+    def _send(self, status: int, kind: str, body: list[str], most_parts: int | None = None) -> None:
         parts = [part.encode() for part in body]
         self.send_response(status)
         self.send_header("content-type", kind)
         self.send_header("content-length", str(sum(map(len, parts))))
         self.end_headers()
-        for part in parts:
+        self.close_connection |= most_parts is not None
+        for part in parts[:most_parts]:
             self.wfile.write(part)
             if self.server.pause:
                 time.sleep(self.server.pause)
