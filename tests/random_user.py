@@ -15,12 +15,13 @@ from dataclasses import dataclass, field
 from screen import Screen
 from world import World, bash, bulk
 
+from wrapclaude.claude.transcript.rows import strings
 from wrapclaude.demo.api import Refusal, text
 from wrapclaude.model.marker import BRIEFING, MARK
 
 LINKS = ("mod", "guarded", "hooks")
 WINDOW = 100_000  # the least that Claude Code takes. It then compacts at 67,000, and red is at 63,650.
-AT_RED, FULL = 65_000, 70_000
+NEAR_RED, AT_RED, FULL = 59_000, 65_000, 69_000
 ROUNDS = 4
 PATIENCE = 30  # seconds with no request, after which a session is stuck
 ESC, ENTER, UP, CTRL_C, CTRL_U = "\x1b", "\r", "\x1b[A", "\x03", "\x15"
@@ -49,6 +50,14 @@ def facts(request):
     return {fact.upper() for fact in FACT.findall(request.seen)}
 
 
+def briefing_in(request):
+    return {
+        each
+        for each in strings(request.body["messages"])
+        if re.search("^#+ (Where this|The conversation,)", each, re.M)
+    }
+
+
 def job_of(fact):
     return int(re.search(r"\d+", fact)[0])
 
@@ -75,11 +84,11 @@ class Model:
         if job.failures.get(step):
             fail(request, job.failures[step].pop())
         is_whole, size = request.breaks_off_after is None, job.fills.get(step, 0) - request.tokens
-        job.is_filled |= is_whole and step in job.fills
+        job.is_filled |= step >= max(job.fills, default=0)
         thought = bulk(max(size, 50))
         if step > job.steps:
             job.is_answered |= is_whole
-            return [*thought, text(f"ANSWER-{job.number}" if is_whole else "Well,")]
+            return [*thought, text(f"ANSWER-{job.number}")]
         # Claude Code may start the tool of a reply that then breaks off, so that run is logged apart.
         log = "steps.log" if is_whole else "broken.log"
         return [*thought, bash(f"echo {job.number}.{step} >> {log}; sleep 0.1; echo DONE-$(({job.number})).{step}")]
@@ -113,6 +122,7 @@ class RandomUser:
             world.command, world.arguments[at : at + 2] = [world.claude], []
         self.model = Model(world, seed)
         self.jobs, self.forgotten = self.model.jobs, set()
+        self.stale = set()  # briefings from before a rewind. One to a prompt that was carried leaves them standing.
         self.diary, self._began = [], time.monotonic()
 
     def run(self):
@@ -120,19 +130,20 @@ class RandomUser:
         for act in self.random.choices(ACTS, k=ROUNDS):
             self.play(act)
         self.model.fails = False
-        self.finish(self.send(self.new_job(2, {1: FULL})))
+        self.finish(self.send(self.new_job(2, {1: NEAR_RED, 2: FULL})))
         if len(self.world.sheds()) < 2:
-            self.finish(self.send(self.new_job(2, {1: FULL})))
+            self.finish(self.send(self.new_job(2, {1: NEAR_RED, 2: FULL})))
 
     def play(self, act):
         """A job that fills the context, and one act at about the time of its handoff."""
         pick = self.random
         steps = pick.randint(2, 4)
-        filling = pick.randint(1, steps + 1)
-        job = self.new_job(steps, {filling: pick.choice([AT_RED, FULL, FULL])})
+        filling = pick.randint(2, steps + 1)
+        job = self.new_job(steps, {filling - 1: NEAR_RED, filling: pick.choice([AT_RED, FULL, FULL])})
         for step in range(1, steps + 2):
-            if pick.random() < (0.3 if step == filling + 1 else 0.08):
-                job.failures[step] = [pick.choice([*ERRORS, 1, 2, 3])]
+            if pick.random() < (0.3 if step == filling + 1 else 0.06):
+                # A stream's third part ends a call, which then runs. An answer that got so far would be kept.
+                job.failures[step] = [pick.choice([*ERRORS, 1, 2, 3 if step <= steps else 2])]
         delay = pick.choice([0.25, 0.5, 1.0]) * pick.random()
         self.random = random.Random(pick.random())  # what an act draws depends on the screen
         self.send(job)
@@ -205,6 +216,7 @@ class RandomUser:
             self.screen.expect("Restore conversation")
             chosen = int(re.search(r"│ Please do JOB-(\d+)", self.screen.shown)[1])
             self.forgotten = self.forgotten | {number for number in self.jobs if number >= chosen}
+            self.stale |= {each for request in self.world.api.requests for each in briefing_in(request)}
             self.screen.pump(0.2)
         self.note(f"rewinds to before job {chosen}")
         self.screen.send(ENTER if chosen else ESC)
@@ -327,6 +339,8 @@ class RandomUser:
         world = self.world
         found = [*self._of_steps(), *self._of_requests(), *(f"malformed: {each}" for each in world.api.malformed)]
         found += [f"a fault: {each}" for each in world.log("fault")]
+        if any(re.search(rb"wrapclaude\W.{0,8}is\W.{0,8}lost", screen.raw) for screen in world.screens):
+            found.append("the mod gave up its link")
         last = world.requests()[-1]
         if last.tokens >= AT_RED or not (self.is_bare or BRIEFING in last.seen or f"{MARK} Handoff" in last.seen):
             found.append("no handoff at the end")
@@ -353,7 +367,8 @@ class RandomUser:
                 continue
             known = {fact for fact in known if job_of(fact) not in job.forgotten}
             yield from (f"{fact} is lost in job {job.number}" for fact in sorted(known - shown))
-            yield from (f"{fact} is not forgotten" for fact in sorted(shown) if job_of(fact) in job.forgotten)
+            excused = set(FACT.findall(" ".join(briefing_in(request) & self.stale)))
+            yield from (f"{fact} is not forgotten" for fact in sorted(shown - excused) if job_of(fact) in job.forgotten)
             # A briefing quotes a prompt, and Claude Code a session's name. Only a prompt that is sent starts a line.
             sent = Counter(re.findall(r"^Please do (JOB-\d+)", request.seen, re.M))
             yield from (f"{prompt} was sent twice" for prompt, count in sent.items() if count > 1)
