@@ -16,6 +16,7 @@ from wrapclaude.model import actions as a
 from wrapclaude.model import events as e
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, sh, or a folder that can be deleted in use")
+AUTO_COMPACTION = e.CompactionStarting("auto", replaceable=True)
 
 
 @pytest.fixture
@@ -163,3 +164,29 @@ def test_memory_is_flat_over_a_long_chain(bench):
     tracemalloc.stop()
     # The median, since Python's own tables grow once in a while, by a megabyte or two.
     assert statistics.median(later - earlier for earlier, later in zip(sizes[14:], sizes[16:], strict=False)) < 25_000
+
+
+def test_esc_in_a_compaction_does_not_count_as_a_handoff_that_freed_nothing(home, project):
+    bench = Bench(home, project, "", compact_mid_turn=True)
+    bench.send(used(160_000), e.TurnEnded("ended"))
+    for _ in range(3):
+        assert kinds(bench.send(e.Prompted("Go.", by_user=True), e.TurnStarted())) == [a.CompactMidTurn]
+        [replaced] = [each for each in bench.send(AUTO_COMPACTION) if isinstance(each, a.ReplaceContext)]
+        assert replaced.briefing.story, "it is not the lean briefing of a second try"
+        bench.send(e.TurnEnded("aborted"))
+
+
+def test_what_claude_codes_compaction_keeps_is_not_taken_for_the_baseline(home, project):
+    bench = Bench(home, project, "", compact=False)
+    bench.send(used(170_000), AUTO_COMPACTION, e.SessionStarted(bench.transcript.session, "", "", "compact"))
+    bench.send(used(156_000))  # the last exchange was a large one
+    assert any(each.summary for each in bench.send(used(170_000), e.BatchEnded(), AUTO_COMPACTION))
+    assert bench.state.window.gauge.baseline == 20_000 and not bench.troubles()
+
+
+def test_a_new_session_that_a_dialog_kept_from_starting_leaves_the_briefing_for_the_compaction(home, project):
+    bench = Bench(home, project, compact=False)
+    assert kinds(bench.reach_red()) == [a.Restart]
+    assert kinds(bench.send(e.ContextFreed(took=False))) == [a.Submit]
+    assert bench.send(e.TurnStarted(), used(161_000), e.BatchEnded()) == []
+    assert "> Never touch production." in bench.send(used(168_000), AUTO_COMPACTION)[-1].summary

@@ -97,6 +97,7 @@ class Handoff:
     def __init__(self, strategy: Strategy, resume: str, after_skill: str) -> None:
         self.state: State = Working()
         self.attempts = 0  # contexts freed since the model last replied
+        self._no_restart_in: Window | None = None  # where one has failed, and red is left to Claude Code's compaction
         self.configure(strategy, resume, after_skill)
 
     def configure(self, strategy: Strategy, resume: str, after_skill: str) -> None:
@@ -243,6 +244,10 @@ class Handoff:
                 return self._go_on(job)
         return []
 
+    def compaction_cancelled(self) -> None:
+        """The briefing that it was answered with never took the context's place, so the next is no second try."""
+        self.attempts = max(0, self.attempts - 1)
+
     def blocked(self, window: Window) -> Outputs:
         """One of the user's PreCompact hooks has said no, and that is obeyed."""
         window.paused = "blocked"
@@ -271,11 +276,18 @@ class Handoff:
         ):
             return self._move(Saving(second_try, "restart"), SaveArchive("restart"))
         notice = a.Notice("not_freed", "Claude Code would not free its context, so this session goes on as it is.")
+        if way == "restart" and not now.can.compact:  # as under a dialog. Our summary can still join Claude Code's.
+            self._no_restart_in = now.window
+            return [notice, *self._drop_job(now)]
         return [notice, *self.give_up(now)]
 
     def give_up(self, now: Situation) -> Outputs:
-        """No handoff in this window. The work goes on, if it is we who stopped it."""
+        """No handoff in this window."""
         now.window.paused = now.window.paused or "failed"
+        return self._drop_job(now)
+
+    def _drop_job(self, now: Situation) -> Outputs:
+        """The work goes on, if it is we who stopped it."""
         job = self.state.job
         if not job:
             return []
@@ -328,6 +340,8 @@ class Handoff:
         return [*self._hindrance(job, now), *self._go_on(job.unless_refused())]
 
     def _choose(self, job: Job, now: Situation) -> Remedy | None:
+        if job.reason == "red" and now.window is self._no_restart_in:
+            return None
         return choose(job, self._strategy, now.can, now.ties())
 
     def _hindrance(self, job: Job, now: Situation) -> list[a.Action]:

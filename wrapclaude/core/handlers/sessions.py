@@ -19,6 +19,9 @@ def started(state: State, event: e.SessionStarted) -> Outputs:
     state.new_window()
     if state.conversation.carried_tokens and (event.source == "compact" or state.handoff.is_restarting):
         state.window.gauge.start_with(state.conversation.carried_tokens)
+    elif event.source == "compact" and state.window.gauge.baseline:
+        # Claude Code keeps the last exchange, which no reading shows. So this window says nothing of the baseline.
+        state.window.gauge.restart(state.window.gauge.baseline)
     state.conversation.carried_tokens = 0
     if is_same and event.source == "compact":
         return [log, *_compacted(state)]

@@ -54,6 +54,8 @@ def ended(state: State, event: e.TurnEnded) -> Outputs:
     state.turn_running, outcome = False, event.outcome
     outputs = [Log("turn_ended", {"outcome": outcome}), *_say_if_crowded(state)]
     outputs += topics.tell(state, ForkOffer.turn_ended)
+    if outcome == "aborted":
+        _drop_unused_briefing(state)
     if outcome == "rejected" and not (state.handoff.attempts and state.conversation.carried_messages):
         outcome = "error"  # it is nothing that a handoff brought about
     is_full = outcome in ("too_long", "too_large")
@@ -79,6 +81,14 @@ def _and_again(effect: Effect, event: e.Event) -> Effect:
     """The core never waits: it hands the event back, and takes it up again when the effect is done."""
     effect.then = event
     return effect
+
+
+def _drop_unused_briefing(state: State) -> None:
+    """Esc has cut short a compaction that we had answered."""
+    conversation = state.conversation
+    if conversation.receipt and state.can.compact and not state.handoff.is_past_return:
+        conversation.receipt, conversation.carried_tokens = None, 0
+        state.handoff.compaction_cancelled()
 
 
 def _for_model(state: State) -> Outputs:
