@@ -190,3 +190,10 @@ def test_a_new_session_that_a_dialog_kept_from_starting_leaves_the_briefing_for_
     assert kinds(bench.send(e.ContextFreed(took=False))) == [a.Submit]
     assert bench.send(e.TurnStarted(), used(161_000), e.BatchEnded()) == []
     assert "> Never touch production." in bench.send(used(168_000), AUTO_COMPACTION)[-1].summary
+
+
+def test_a_handoff_that_a_rewind_overtakes_does_not_pause_the_next(bench):
+    assert kinds(bench.reach_red()) == [a.Restart]
+    assert kinds(bench.send(e.ContextFreed(took=False))) == [a.Compact]
+    bench.send(e.ContextSize(40_000), e.ContextFreed(took=False), e.TurnStarted())
+    assert kinds(bench.reach_red()) == [a.Restart] and not bench.troubles()

@@ -262,6 +262,8 @@ class Handoff:
             return self._go_on(job)
         if now.turn_running:  # a message began a turn first, so it is tried again when that turn allows
             return self._move(Waiting(job.unless_refused()))
+        if job.reason == "red" and not now.at_red:  # the user has rewound meanwhile
+            return self._go_on(job)
         second_try = replace(job, other_way_failed=True)
         if way == "restart" and not job.other_way_failed and job.reason != "fork" and now.can.compact:
             return self._move(Freeing(second_try, "compact"), a.Compact())
