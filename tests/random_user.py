@@ -36,6 +36,7 @@ class Job:
     fills: dict[int, int]  # the size to which a reply brings the context, by step. The answer is the last step.
     forgotten: set[int]  # the jobs that the user had cleared or rewound when they typed this one
     is_excused: bool = False  # the user cut it short
+    cuts_in: bool = False  # it was typed during another
     is_filled: bool = False
     is_answered: bool = False
     failures: dict[int, list] = field(default_factory=dict)  # that are still to come, by step
@@ -165,6 +166,7 @@ class RandomUser:
     def another_prompt(self, job):
         job.is_excused = True
         later = self.new_job(2)
+        later.cuts_in = True
         self.type(later.prompt)
         self.finish(later)
 
@@ -363,7 +365,9 @@ class RandomUser:
             shown = facts(request)
             job = self.jobs.get(latest_job(shown))
             if not job or f"ANSWER-{job.number}" in shown:
-                yield f"a turn that nobody asked for, after job {latest_job(shown)}"
+                # A prompt that is queued as we stop a turn goes first, and the stopped work is carried on after it.
+                if not (job and job.cuts_in and "Carry on with the request" in request.latest):
+                    yield f"a turn that nobody asked for, after job {latest_job(shown)}"
                 continue
             known = {fact for fact in known if job_of(fact) not in job.forgotten}
             yield from (f"{fact} is lost in job {job.number}" for fact in sorted(known - shown))
