@@ -9,7 +9,8 @@ import sys
 import tracemalloc
 
 import pytest
-from bench import Bench, used
+from bench import Bench, Rig, used
+from transcripts import Transcript
 
 from wrapclaude.core import session
 from wrapclaude.model import actions as a
@@ -197,3 +198,17 @@ def test_a_handoff_that_a_rewind_overtakes_does_not_pause_the_next(bench):
     assert kinds(bench.send(e.ContextFreed(took=False))) == [a.Compact]
     bench.send(e.ContextSize(40_000), e.ContextFreed(took=False), e.TurnStarted())
     assert kinds(bench.reach_red()) == [a.Restart] and not bench.troubles()
+
+
+@pytest.mark.parametrize("is_heard_of", [False, True])
+def test_no_relaunch_over_a_queued_prompt_that_is_not_on_disk_yet(home, project, is_heard_of):
+    rig, transcript = Rig(project, "handoff: {strategy: restart}", link="hooks"), Transcript.of(home, project)
+    transcript.user("Go.")
+    rig.runner.keys.feed(b"First.\rSecond.\r")
+    for prompt in ["First.", "Second."][: 1 + is_heard_of]:
+        rig.hook(transcript, "UserPromptSubmit", prompt=prompt)
+    assert not rig.link.abilities().restart
+    rig.pass_time(3)
+    rig.runner.keys.submitted()
+    assert rig.link.abilities().restart
+    rig.close()

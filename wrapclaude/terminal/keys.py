@@ -16,6 +16,7 @@ _ESCAPE, _ENTER, _CTRL_C, _CTRL_S, _CTRL_Z = b"\x1b", b"\r", b"\x03", b"\x13", b
 # Keys that put nothing in an empty input box: Esc, Shift+Tab, sideways arrows, paging, and Ctrl+B, C, L, O, T, Z.
 _HARMLESS = re.compile(rb"[\x1b\x02\x03\x0c\x0f\x14\x1a]|\x1b[\[O][ZCD]|\x1b\[[56]~|\x1b\[9;2u")
 _UNCOUNTED = 1 << 30  # so much that no run of backspaces proves the box empty
+_SECONDS_TO_HEAR = 3  # of a line that was sent. One that is older, and was not heard of, went to a dialog or a menu.
 
 
 class Keys:
@@ -27,6 +28,7 @@ class Keys:
         self.in_dialog = False  # set by whoever knows: a choice made in a dialog is not a draft
         self._typed = 0  # characters since the last Enter
         self._entered = False  # whether something typed was followed by Enter, and may not have been sent
+        self._entered_at: list[float] = []  # the last two such lines
         self._stashed = False
         self._pasting = False
         self._carried = b""
@@ -36,10 +38,11 @@ class Keys:
         return self._typed > 0 or self._entered or self._stashed
 
     def submitted(self) -> None:
-        """The program took what was typed up to the last Enter. A stashed draft now comes back."""
+        """The program took a line. If two were entered just now, it may be the first. A stashed draft comes back."""
         if self._entered:
             self._typed += _UNCOUNTED * self._stashed
-            self._entered = self._stashed = False
+            self._entered = sum(time.monotonic() - at < _SECONDS_TO_HEAR for at in self._entered_at) > 1
+            self._entered_at, self._stashed = [], False
 
     def feed(self, data: bytes) -> None:
         data = self._carried + data
@@ -64,7 +67,7 @@ class Keys:
             self.suspend_at = time.monotonic()
 
         if key == _ENTER:
-            self._entered, self._typed, self.in_dialog = self._entered or self._typed > 0, 0, False
+            self._enter()
         elif key == _CTRL_S:
             self._stashed = True
         elif key in (b"\x7f", b"\x08"):
@@ -75,6 +78,11 @@ class Keys:
             self._typed += len(key.decode(errors="replace"))
         elif self._typed or not _HARMLESS.fullmatch(key):
             self._typed = _UNCOUNTED
+
+    def _enter(self) -> None:
+        if self._typed:
+            self._entered, self._entered_at = True, [*self._entered_at[-1:], time.monotonic()]
+        self._typed, self.in_dialog = 0, False
 
 
 def _plain(key: bytes) -> bytes:

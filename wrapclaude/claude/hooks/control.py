@@ -14,6 +14,7 @@ from wrapclaude.system.errors import cause
 from wrapclaude.terminal.runner import Launch, Runner
 
 _SLOW_STATUS_LINE = 3  # seconds after a turn in which a status line may still be an old one
+_SLOW_TRANSCRIPT = 2  # seconds in which a message that is queued may not be on disk
 _SPARE_PARTS = 2  # for a seed that grows as claude exits
 _SECONDS_TO_REFRESH = 10
 _NOT_CARRIED_ON = "The turn was stopped for a handoff that did not happen. Tell Claude to go on."
@@ -32,6 +33,7 @@ class Control:
         self.turns_just_ended = 0
         self._host, self._setup, self._runner = host, setup, runner
         self._is_starting = False
+        self._just_queued = 0
 
     def take_up(self, given: p.Input) -> None:
         """A session has begun."""
@@ -45,6 +47,10 @@ class Control:
         if self._is_starting and not isinstance(given, p.SessionStart):
             self._is_starting = False
             self._runner.hold_input(False)
+        is_mid_turn = self._host.hints().turn_running and not self.watcher.interrupted
+        if is_mid_turn and isinstance(given, p.UserPromptSubmit) and not given.prompt.startswith("/"):
+            self._just_queued += 1
+            self._host.start(self._await_queue())
 
     def hindrance(self) -> str:
         """What a relaunch would lose at this moment, if anything."""
@@ -55,6 +61,8 @@ class Control:
             return "Remote Control is active"
         if lives_on := self.watcher.what_lives_on():
             return lives_on
+        if self._just_queued:
+            return "a message is queued"
         if not keys:
             return "" if self.just_submitted else "a draft cannot be seen in this terminal"
         return "you may have a draft or a dialog open" if keys.may_have_draft or keys.in_dialog else ""
@@ -174,6 +182,10 @@ class Control:
     def _wake(self, seconds: float) -> Script[None]:
         yield Pause(seconds)
         yield from self.emit(e.TimerFired())
+
+    def _await_queue(self) -> Script[None]:
+        yield Pause(_SLOW_TRANSCRIPT)
+        self._just_queued -= 1
 
     def _distrust_status_line(self) -> Script[None]:
         self.turns_just_ended += 1
