@@ -81,7 +81,7 @@ class Model:
         job = self.jobs.get(latest_job(shown))
         if not job or f"ANSWER-{job.number}" in shown:
             return [text("There is nothing to do.")]
-        step = next(n for n in range(1, job.steps + 2) if f"DONE-{job.number}.{n}" not in shown)
+        step = next((n for n in range(1, job.steps + 1) if f"DONE-{job.number}.{n}" not in shown), job.steps + 1)
         if job.failures.get(step):
             fail(request, job.failures[step].pop())
         is_whole, size = request.breaks_off_after is None, job.fills.get(step, 0) - request.tokens
@@ -118,6 +118,7 @@ class RandomUser:
         self.world = world = World(link="auto" if self.link == "mod" else self.link)
         world.configure(f"handoff: {{strategy: {self.strategy}}}\nfork_offer: off")
         world.env["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = str(WINDOW)
+        world.api.binds_thinking = self.link == "mod" and not is_bare  # Claude Code's own compaction keeps thinking
         if is_bare:
             at = world.arguments.index("--wrap-config")
             world.command, world.arguments[at : at + 2] = [world.claude], []
@@ -376,6 +377,8 @@ class RandomUser:
             # A briefing quotes a prompt, and Claude Code a session's name. Only a prompt that is sent starts a line.
             sent = Counter(re.findall(r"^Please do (JOB-\d+)", request.seen, re.M))
             yield from (f"{prompt} was sent twice" for prompt, count in sent.items() if count > 1)
+            if f"\n> {MARK}" in request.seen:
+                yield "our own prompt is quoted as the user's"
             # Esc takes back a prompt that has had no reply.
             known |= {
                 fact for fact in shown if not self.jobs[job_of(fact)].is_excused or f"DONE-{job_of(fact)}.1" in shown
