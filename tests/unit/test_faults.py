@@ -212,3 +212,11 @@ def test_no_relaunch_over_a_queued_prompt_that_is_not_on_disk_yet(home, project,
     rig.runner.keys.submitted()
     assert rig.link.abilities().restart
     rig.close()
+
+
+def test_the_several_hooks_of_one_prompt_are_not_taken_for_a_queued_one(home, project):
+    rig, transcript = Rig(project, link="hooks"), Transcript.of(home, project)
+    for route in ("/hook", "/part/0"):
+        rig.hook(transcript, "UserPromptSubmit", route, prompt="Go.")
+    assert rig.link.abilities().restart
+    rig.close()

@@ -34,6 +34,7 @@ class Control:
         self._host, self._setup, self._runner = host, setup, runner
         self._is_starting = False
         self._just_queued = 0
+        self._last_prompt = ""
 
     def take_up(self, given: p.Input) -> None:
         """A session has begun."""
@@ -47,10 +48,11 @@ class Control:
         if self._is_starting and not isinstance(given, p.SessionStart):
             self._is_starting = False
             self._runner.hold_input(False)
-        is_mid_turn = self._host.hints().turn_running and not self.watcher.interrupted
-        if is_mid_turn and isinstance(given, p.UserPromptSubmit) and not given.prompt.startswith("/"):
-            self._just_queued += 1
-            self._host.start(self._await_queue())
+        if isinstance(given, p.UserPromptSubmit) and given.prompt != self._last_prompt:  # each has several hooks
+            self._last_prompt = given.prompt
+            if self._host.hints().turn_running and not (self.watcher.interrupted or given.prompt.startswith("/")):
+                self._just_queued += 1
+                self._host.start(self._await_queue())
 
     def hindrance(self) -> str:
         """What a relaunch would lose at this moment, if anything."""
