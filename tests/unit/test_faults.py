@@ -9,13 +9,15 @@ import sys
 import tracemalloc
 
 import pytest
-from bench import Bench, used
+from bench import Bench, Rig, used
+from transcripts import Transcript
 
 from wrapclaude.core import session
 from wrapclaude.model import actions as a
 from wrapclaude.model import events as e
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, sh, or a folder that can be deleted in use")
+AUTO_COMPACTION = e.CompactionStarting("auto", replaceable=True)
 
 
 @pytest.fixture
@@ -163,3 +165,58 @@ def test_memory_is_flat_over_a_long_chain(bench):
     tracemalloc.stop()
     # The median, since Python's own tables grow once in a while, by a megabyte or two.
     assert statistics.median(later - earlier for earlier, later in zip(sizes[14:], sizes[16:], strict=False)) < 25_000
+
+
+def test_esc_in_a_compaction_does_not_count_as_a_handoff_that_freed_nothing(home, project):
+    bench = Bench(home, project, "", compact_mid_turn=True)
+    bench.send(used(160_000), e.TurnEnded("ended"))
+    for _ in range(3):
+        assert kinds(bench.send(e.Prompted("Go.", by_user=True), e.TurnStarted())) == [a.CompactMidTurn]
+        [replaced] = [each for each in bench.send(AUTO_COMPACTION) if isinstance(each, a.ReplaceContext)]
+        assert replaced.briefing.story, "it is not the lean briefing of a second try"
+        bench.send(e.TurnEnded("aborted"))
+
+
+def test_what_claude_codes_compaction_keeps_is_not_taken_for_the_baseline(home, project):
+    bench = Bench(home, project, "", compact=False)
+    bench.send(used(170_000), AUTO_COMPACTION, e.SessionStarted(bench.transcript.session, "", "", "compact"))
+    bench.send(used(156_000))  # the last exchange was a large one
+    assert any(each.summary for each in bench.send(used(170_000), e.BatchEnded(), AUTO_COMPACTION))
+    assert bench.state.window.gauge.baseline == 20_000 and not bench.troubles()
+
+
+def test_a_new_session_that_a_dialog_kept_from_starting_leaves_the_briefing_for_the_compaction(home, project):
+    bench = Bench(home, project, compact=False)
+    assert kinds(bench.reach_red()) == [a.Restart]
+    assert kinds(bench.send(e.ContextFreed(took=False))) == [a.Submit]
+    assert bench.send(e.TurnStarted(), used(161_000), e.BatchEnded()) == []
+    assert "> Never touch production." in bench.send(used(168_000), AUTO_COMPACTION)[-1].summary
+
+
+def test_a_handoff_that_a_rewind_overtakes_does_not_pause_the_next(bench):
+    assert kinds(bench.reach_red()) == [a.Restart]
+    assert kinds(bench.send(e.ContextFreed(took=False))) == [a.Compact]
+    bench.send(e.ContextSize(40_000), e.ContextFreed(took=False), e.TurnStarted())
+    assert kinds(bench.reach_red()) == [a.Restart] and not bench.troubles()
+
+
+@pytest.mark.parametrize("is_heard_of", [False, True])
+def test_no_relaunch_over_a_queued_prompt_that_is_not_on_disk_yet(home, project, is_heard_of):
+    rig, transcript = Rig(project, "handoff: {strategy: restart}", link="hooks"), Transcript.of(home, project)
+    transcript.user("Go.")
+    rig.runner.keys.feed(b"First.\rSecond.\r")
+    for prompt in ["First.", "Second."][: 1 + is_heard_of]:
+        rig.hook(transcript, "UserPromptSubmit", prompt=prompt)
+    assert not rig.link.abilities().restart
+    rig.pass_time(3)
+    rig.runner.keys.submitted()
+    assert rig.link.abilities().restart
+    rig.close()
+
+
+def test_the_several_hooks_of_one_prompt_are_not_taken_for_a_queued_one(home, project):
+    rig, transcript = Rig(project, link="hooks"), Transcript.of(home, project)
+    for route in ("/hook", "/part/0"):
+        rig.hook(transcript, "UserPromptSubmit", route, prompt="Go.")
+    assert rig.link.abilities().restart
+    rig.close()
