@@ -108,7 +108,8 @@ class Gauge:
             case Usage():
                 self._report(reading)
             case Emptied():
-                self.restart()
+                # A compaction keeps the last exchange, which no reading shows. It is no part of the baseline.
+                self.restart(self.baseline or None)
 
     def _enter(self, entered: Entered) -> None:
         weight = pieces(entered.text) + entered.media_tokens / self._ratio

@@ -195,6 +195,8 @@ class Parser:
             if not message.is_queued:
                 yield from self._rewind(row)
                 yield en.Tie(self.turn, "grant", "", holds=False)  # a skill's own permissions last for one prompt
+            elif row.parent_uuid:  # /rewind lists a prompt that was queued too
+                self._prompt_turns.setdefault((row.session_id, row.parent_uuid), self.turn)
         self._last_words, self._is_after_compaction = "", False
         yield from found
 

@@ -45,7 +45,9 @@ def read(turn: int, row: UserRow) -> list[en.Entry]:
     tag = found[1] if (found := _OPENING_TAG.match(text)) else ""
     if not text or tag == "local-command-caveat":
         return []
-    if row.origin.get("kind") in _TYPED_ORIGINS and not row.is_meta and tag not in _AROUND_TYPED + _OUTPUT:
+    # What the hooks link puts on claude's command line is recorded as typed.
+    is_typed = row.origin.get("kind") in _TYPED_ORIGINS and not _is_our_line(text)
+    if is_typed and not row.is_meta and tag not in _AROUND_TYPED + _OUTPUT:
         return [en.Prompt(turn, text, "queued" if row.is_queued else "prompt")]
     if text.startswith(MARK) or row.origin.get("name") == PLUGIN:
         return ours(turn, text)
@@ -55,6 +57,10 @@ def read(turn: int, row: UserRow) -> list[en.Entry]:
         sender = re.search(r'(?:teammate_id|from)="([^"]{1,80})"', text[:300])
         return [en.Report(turn, f"message from {sender[1] if sender else row.origin.get('kind', 'a teammate')}", text)]
     return _unsigned(turn, text, tag, row)
+
+
+def _is_our_line(text: str) -> bool:
+    return text.startswith(MARK) and "\n" not in text and not text.startswith(BRIEFING) and not parse_marker(text)
 
 
 def _unsigned(turn: int, text: str, tag: str, row: UserRow) -> list[en.Entry]:
