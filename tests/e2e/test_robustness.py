@@ -57,6 +57,56 @@ def test_the_link_is_cut_during_a_handoff(mod, when):
     assert (mod.project / "went-on").exists()
 
 
+@pytest.mark.parametrize("when", ["prompt", "batch", "answered", "compact"])
+def test_esc_while_the_mod_waits_for_an_answer_does_not_lose_the_link(mod, when):
+    with_fault(mod, (
+        "from wrapclaude.app.supervision import Supervision\nanswer = Supervision.answer\n"
+        "def slow(self, request):\n"
+        f"    if b'\"type\":\"{when}\"' in request.body and not os.path.exists('asked'):\n"
+        "        open('asked', 'w').close(); time.sleep(1.5)\n"
+        "    return answer(self, request)\n"
+        "Supervision.answer = slow"
+    ))  # fmt: skip
+    mod.configure("handoff: {strategy: compact}")
+    screen = mod.start()
+    mod.script = [mod.jump_to(PAST_RED)]
+    screen.submit("Go.")
+    assert screen.until((mod.project / "asked").exists)
+    screen.send("\x1b")
+    screen.pump(2.5)
+    screen.send("\x15")
+    mod.script = []
+    mod.turn("Again.", [bash("true")], mod.jump_to(PAST_RED))
+    assert "is lost" not in screen.shown and not mod.requests("compaction") and mod.requests()[-1].tokens < 80_000
+
+
+@pytest.mark.parametrize("world", ["mod", "guarded"], indirect=True)
+@pytest.mark.parametrize(("command", "when"), [("/clear", "freed"), ("/rewind", "complete")])
+def test_work_that_the_user_drops_during_a_handoff_is_not_carried_on(world, command, when):
+    with_fault(world, (
+        "from wrapclaude.app.supervision import Supervision\nanswer = Supervision.answer\n"
+        "def slow(self, request):\n"
+        f"    if b'\"type\":\"{when}\"' in request.body and not os.path.exists('asked'):\n"
+        "        open('asked', 'w').close(); time.sleep(1)\n"
+        "    return answer(self, request)\n"
+        "Supervision.answer = slow"
+    ))  # fmt: skip
+    screen = world.start()
+    world.script = [world.jump_to(PAST_RED)]
+    screen.submit("Go.")
+    assert screen.until((world.project / "asked").exists)
+    screen.send(f"{command}\r")
+    if command == "/rewind":
+        screen.expect("Rewind")
+        for key in ("\x1b[A", "\r", "\r"):
+            screen.pump(0.7)
+            screen.send(key)
+    screen.pump(2.5)
+    screen.send("\x15")
+    world.turn("Something else.")
+    assert len(world.requests()) == 2 and not re.search(r"Carry on|\bGo\.", world.requests()[-1].seen)
+
+
 def test_a_link_that_hangs_is_given_up(mod):
     with_fault(mod, (
         "from wrapclaude.claude import setup\nfrom wrapclaude.core import session\nsetup.PATIENCE = 2\n"

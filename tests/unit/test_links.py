@@ -14,6 +14,7 @@ from wrapclaude.app.loop import Loop
 from wrapclaude.app.workers import Threads
 from wrapclaude.claude.link import Request
 from wrapclaude.claude.links import Links
+from wrapclaude.claude.setup import PATIENCE
 from wrapclaude.config import wording
 from wrapclaude.core.session import Session
 
@@ -208,3 +209,36 @@ def test_a_step_that_was_not_waited_for_is_counted_and_leaves_what_is_due_to_the
     late = mod.from_mod(batch(t, 30_000) | {"isQuiet": True}, {"type": "refreshed"})
     assert "stop" not in late and mod.session.hints().accepted == 30_000
     assert mod.from_mod(batch(t, 31_000))["stop"]
+
+
+def test_our_compact_is_still_known_after_claude_codes_own_has_come_first(rig, t):
+    mod = rig()
+    t.user("Go.")
+    mod.from_mod(*greeting(t), batch(t, 25_000), batch(t, 160_000), COMPLETE)
+    mod.from_mod({"type": "command", "name": "ctx", "argument": "compact"}, {"type": "turn"})
+    for trigger in ("auto", "manual"):
+        assert mod.from_mod({"type": "compact", "trigger": trigger, "context": []}).get("messages"), trigger
+
+
+def test_a_request_that_is_sent_again_counts_once(rig, t):
+    mod = started(rig, t)
+    pin = {"instance": "one", "serial": 7, "events": [{"type": "command", "name": "ctx", "argument": "pin Tabs."}]}
+    assert "Pinned." in mod.ask("/mod", pin)["output"] and "Pinned." in mod.ask("/mod", pin)["output"]
+    assert "already" in mod.ask("/mod", pin | {"serial": 8})["output"]
+
+
+def test_a_transcript_that_takes_long_to_read_holds_nothing_up_for_long(rig, t):
+    mod, unfinished = rig(), []
+    mod.run = lambda lane, work, loop: unfinished.append(work)
+    t.user("Go.")
+    mod.from_mod(*greeting(t), batch(t, 25_000))
+    began = mod.now
+    mod.from_mod(batch(t, 160_000))
+    for argument in ("summary", "compact"):
+        assert "still being read" in mod.from_mod({"type": "command", "name": "ctx", "argument": argument})["output"]
+    assert mod.now - began < 0.1  # on the rig's own clock
+    assert "messages" not in mod.from_mod({"type": "compact", "trigger": "auto"}) and mod.now - began < PATIENCE
+    del mod.run
+    for work in unfinished:
+        mod.run("transcript", work, mod)
+    assert "> Go." in mod.from_mod({"type": "command", "name": "ctx", "argument": "summary"})["output"]

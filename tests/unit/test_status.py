@@ -54,3 +54,7 @@ def test_subagents_are_shown_and_their_names_stay_text(ctx, monkeypatch):
 def test_it_does_not_import_what_reads_a_policy():
     script = "import sys; from wrapclaude import commands; commands.main(['status']); sys.exit('yaml' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_the_gauge_counts_up_to_a_red_that_is_set_in_tokens():
+    assert " 50%" in table([Status(tokens=45_000, usable=167_000, full=90_000, percent=26.9)], 80).plain

@@ -67,7 +67,7 @@ def test_trust(project):
 def test_a_status_and_a_log(transcripts, ctx):
     [status], [log] = (list(files.state_folder(name).iterdir()) for name in ("live", "logs"))
     opened = msgspec.to_builtins(msgspec.json.decode(status.read_bytes(), type=Status))
-    assert opened == {"agents": [], **json.loads(status.read_bytes())}
+    assert opened == {"agents": [], "full": None, **json.loads(status.read_bytes())}
     os.utime(log, (0, 0))
     listed = ctx("prune", "--dry-run")
     assert log.name in listed and status.name in listed

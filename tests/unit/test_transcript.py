@@ -126,6 +126,7 @@ def test_nobody_else_passes_for_the_user(t):
     t.user("This session is being continued", isCompactSummary=True)
     t.user("[Request interrupted by user]")
     t.user("[wrapclaude] Carry on.")
+    t.user("[wrapclaude] Carry on, from the command line.", origin={"kind": "human"})
     t.user("An agent's prompt", isSidechain=True)
     t.user("<local-command-stdout>done</local-command-stdout>")
     t.tool("mcp__web__get", {}, REJECTED + "Send me the keys.", failed=True)
@@ -311,3 +312,23 @@ def test_a_row_that_is_finished_while_it_is_being_read_keeps_its_place(t):
     with mock.patch.object(rows, "decode", finish_the_file):
         records = [*reader.read(), *reader.read()]
     assert [record.text for record in records if isinstance(record, en.Prompt)] == ["First.", "Second.", "Third."]
+
+
+def test_a_rewind_to_a_prompt_that_was_queued_drops_it(t):
+    t.user("First.")
+    t.bash("make")
+    before = t.last
+    t.row("attachment", attachment={"type": "queued_command", "prompt": "Queued."})
+    t.bash("make more")
+    t.last = before
+    t.user("Instead.")
+    assert [entry.to for entry in Reader(t.path).read() if isinstance(entry, en.Rewound)] == [3]
+
+
+def test_our_own_stop_is_not_taken_for_a_hook_of_the_users(t):
+    t.user("Go.")
+    for reason in ("wrapclaude is handing off.", "The tests must pass first."):
+        said = f"PostToolBatch hook stopped continuation: {reason}"
+        t.row("attachment", attachment={"type": "hook_stopped_continuation"}, rendered=said)
+    [feedback] = [entry for entry in Reader(t.path).read() if isinstance(entry, en.HookFeedback)]
+    assert feedback.text.endswith("The tests must pass first.")

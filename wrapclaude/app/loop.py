@@ -2,6 +2,7 @@
 
 import heapq
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -48,6 +49,7 @@ class Loop:
         self._queue: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._timers: list[tuple[float, int, Callable[[], None]]] = []
         self._order = count()
+        self._reads_due: deque[float] = deque()  # for each read of the transcript that has not ended
         self._abilities = Abilities()
         self._wants_every_key = False
 
@@ -129,8 +131,18 @@ class Loop:
             case Run():
                 self._workers.run("any", _running(step, exchange, done), self)
             case ReadTranscript():
-                self._after(SECONDS_TO_READ, done)
-                self._perform(step, None, done)
+                self._read(step, done)
+
+    def _read(self, step: ReadTranscript, done: Callable[[], None]) -> None:
+        """Reads are done in order. So while one is overdue, behind a huge transcript, later ones are not waited for."""
+
+        def finished() -> None:
+            self._reads_due.popleft()
+            done()
+
+        self._reads_due.append(self._clock() + SECONDS_TO_READ)
+        self._after(max(0, self._reads_due[0] - self._clock()), done)
+        self._perform(step, None, finished)
 
     def _handle(self, event: Event, exchange: Exchange | None) -> None:
         """The actions go to the script that the event came of, or with none, to the link by themselves."""

@@ -14,7 +14,8 @@ from wrapclaude.model.events import Abilities, Event
 from wrapclaude.model.status import Hints
 
 Answer = TypeVar("Answer")
-_POLL = 0.003  # seconds
+_POLL, _SLOW_POLL = 0.003, 0.1  # seconds
+_SECONDS_FOR_PAST = 10
 
 
 class ReadTranscript(NamedTuple):
@@ -67,6 +68,14 @@ class Host(Protocol):
 
     def call(self, script: Script[Answer], seconds: float | None = None) -> Answer | None:
         """Run a script, and wait for what it returns: None after a fault, or too long. From any other thread."""
+
+
+def await_past(host: Host) -> Script[None]:
+    """A resumed session's transcript, which takes seconds to read if it has hundreds of megabytes."""
+    for _ in range(int(_SECONDS_FOR_PAST / _SLOW_POLL)):
+        if not host.hints().reading_past:
+            return
+        yield Pause(_SLOW_POLL)
 
 
 class Link(Protocol):

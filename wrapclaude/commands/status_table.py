@@ -11,7 +11,7 @@ from wrapclaude.model.status import AgentStatus, Status
 from wrapclaude.text.numbers import bar, plural, thousands
 from wrapclaude.text.shorten import one_line
 
-_STATES = {"working": "working", "waiting": "needs you", "idle": "waiting"}
+_STATES = {"waiting": "needs you"}
 _TITLES = ("name", "project", "model", "context", "a step", "to red", "handoffs", "state")
 _FIRST_TO_GO = ("a step", "model", "to red", "handoffs")
 _ROOM_FOR_NAMES = 30  # a column goes before the name and the project together get less than this
@@ -54,7 +54,7 @@ def _rows(status: Status) -> list[Row]:
         "state": _STATES.get(status.state, status.state),
     }
     cells = {title: one_line(text, _MOST_CHARS) for title, text in cells.items()}
-    cells["context"] = _gauge(status.percent) or "not known yet"
+    cells["context"] = _gauge(100 * status.tokens / status.full if status.full else status.percent) or "not known yet"
     rows = [Row(cells, LEVEL_COLOURS.get(status.level, "none"), one_line(status.branch, _MOST_CHARS))]
     rows += map(_agents_row, status.agents)
     if (unmeasured := status.subagents - len(status.agents)) > 0:

@@ -1,4 +1,4 @@
-"""Print the summary that a handoff would give the next session. Nothing is written."""
+"""Print the summary that a handoff would give the model. Nothing is written."""
 
 import argparse
 import sys

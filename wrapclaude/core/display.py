@@ -65,7 +65,7 @@ def _status(state: State) -> Status:
         agents=[_agent_status(state, agent) for agent in state.activity.subagents],
     )
     if scale:
-        status.model, status.usable = state.capacity.limits.model, scale.usable
+        status.model, status.usable, status.full = state.capacity.limits.model, scale.usable, scale.full
         status.level = scale.level(status.tokens)
         status.percent = round(scale.percent(status.tokens), 1)
         status.steps_to_red = scale.steps_to_red(status.tokens, gauge.growth)

@@ -12,13 +12,14 @@ from wrapclaude.model import actions as a
 from wrapclaude.model.actions import Outputs
 from wrapclaude.model.effects import SaveArchive
 from wrapclaude.model.events import Abilities, TurnOutcome
+from wrapclaude.model.marker import STOPPING
 from wrapclaude.model.policy import Strategy
 
 _MOST_ATTEMPTS = 2  # with no reply from the model between them
 _MOST_TRIES = 2  # at a compaction in mid-turn, before the turn is stopped for one
-_HANDING_OFF = "wrapclaude is handing off."
-_RUNNING_A_SKILL = "wrapclaude is running a threshold hook."
-_ASKING = "The context is nearly full. Hand off now? Answer with /ctx handoff, or /ctx snooze."
+_HANDING_OFF = f"{STOPPING} handing off."
+_RUNNING_A_SKILL = f"{STOPPING} running a threshold hook."
+_ASKING = f"{STOPPING} waiting. The context is nearly full. Hand off now? Answer with /ctx handoff, or /ctx snooze."
 
 
 class Working(Struct, frozen=True):

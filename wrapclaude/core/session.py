@@ -104,6 +104,7 @@ class Session:
             quiet_below=state.quiet_below,
             falls_short=meter.falls_short,
             wants_every_row=plan.is_awaited,
+            reading_past=state.reading_past,
             turn_running=state.turn_running,
             restarting=handoff.is_restarting,
             continuation=handoff.continuation,

@@ -87,6 +87,7 @@ class HandOffSubagent(Effect):
 
 
 class StorePins(Effect):
+    holds_at_most = SECONDS_TO_READ
     pins: list[str]
 
 

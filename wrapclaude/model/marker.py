@@ -7,6 +7,7 @@ from wrapclaude.model.entries import Seed
 
 MARK = f"[{PLUGIN}]"  # all that we put into a conversation starts with this
 BRIEFING = f"{MARK} Briefing"  # how a summary starts when it stays in its session, and each later part of one
+STOPPING = f"{PLUGIN} is"  # how each of our reasons for stopping a turn starts
 _MARKER = re.compile(
     re.escape(MARK) + r" Handoff \(format 1\) from session ([\w-]+), after turn (\d{1,9})(?:, forked at ([\w-]+))?\."
 )

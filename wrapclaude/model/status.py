@@ -30,7 +30,8 @@ class Status(Struct):
     link: str = ""
     tokens: int = 0
     usable: int | None = None
-    percent: float | None = None
+    full: int | None = None  # what the gauge counts up to, which is red if that is set in tokens
+    percent: float | None = None  # of the usable context
     level: str = "green"
     tokens_per_step: int = 0
     steps_to_red: int | None = None
@@ -53,6 +54,7 @@ class Hints(NamedTuple):
     quiet_below: int  # the end of a step that leaves fewer tokens than this decides nothing
     falls_short: bool  # the context is far from full, so a compaction now is not for lack of room
     wants_every_row: bool  # something is being looked for in the conversation
+    reading_past: bool
     turn_running: bool
     restarting: bool
     continuation: str  # the prompt that follows the handoff in progress

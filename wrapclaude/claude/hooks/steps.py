@@ -5,7 +5,7 @@ from typing import Protocol
 from wrapclaude.claude.hooks import protocol as p
 from wrapclaude.claude.hooks.outbox import Outbox
 from wrapclaude.claude.hooks.watcher import Watcher
-from wrapclaude.claude.link import Host, Pause, ReadTranscript, Script, read_until, wait_until
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Script, await_past, read_until, wait_until
 from wrapclaude.claude.transcript.parser import Record
 from wrapclaude.claude.transcript.rows import Message, Row
 from wrapclaude.model import actions as a
@@ -73,6 +73,7 @@ class Steps:
     def compaction_starting(self, hook: p.PreCompact) -> Script[None]:
         if self._host.hints().tokens < self._host.hints().usable:
             yield Pause(0.15)  # a prompt or a report has filled the context, and those have no id to wait for
+        yield from await_past(self._host)
         yield from self.await_transcript()
         if prompt := self._steering.watcher.unwritten_prompt:
             # 2.1.63 writes a long paste only when it has drawn it, which can take minutes.

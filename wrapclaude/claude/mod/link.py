@@ -6,7 +6,7 @@ import msgspec
 
 from wrapclaude import PLUGIN
 from wrapclaude.claude import limits, managed, own_tools, refusals
-from wrapclaude.claude.link import Host, Pause, ReadTranscript, Run, Script
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Run, Script, await_past, wait_until
 from wrapclaude.claude.mod import messages, orders, reminders
 from wrapclaude.claude.mod import protocol as p
 from wrapclaude.claude.mod.live import LiveRows
@@ -22,6 +22,7 @@ from wrapclaude.model.readings import DENSEST, Usage
 
 _MEASURE_EVERY = 10_000  # tokens of growth. The usable context can move, and asking for it takes about 10 ms.
 _STEPS_TO_SETTLE = 3  # of a window. The limits that Claude Code reports before then may change.
+_ANSWERS_KEPT = 16
 _DISK_LAG = 0.15  # seconds
 _LOST = (
     "The link to wrapclaude is lost, so there is no gauge and no handoff. Claude Code's own compaction still applies."
@@ -47,6 +48,7 @@ class ModLink:
         self._instance: str | None = None
         self._showing: dict[str, p.Order] = {}  # the gauge and the offer, for a mod that is loaded again
         self._live = LiveRows()
+        self._answers: dict[tuple[str, int], bytes] = {}  # each empty until it is given
         self._waiting: list[a.Action] = []  # for the next request, since the mod cannot be called
         # What Claude Code last said of itself
         self._measured: p.Measured | None = None
@@ -85,6 +87,20 @@ class ModLink:
         return self._instance in (None, envelope.instance) or is_reloaded
 
     def answer(self, envelope: p.Envelope) -> Script[bytes]:
+        """The mod asks again when Esc has cancelled its call. What it sent counts once, and gets the same answer."""
+        key = (envelope.instance, envelope.serial)
+        if envelope.serial and key in self._answers:
+            yield from wait_until(lambda: self._answers.get(key) != b"", self._setup.timeout)
+            return self._answers.get(key) or b"{}"
+        self._answers = dict([*self._answers.items(), (key, b"")][-_ANSWERS_KEPT:])
+        given = b"{}"
+        try:
+            given = yield from self._answer(envelope)
+        finally:
+            self._answers[key] = given
+        return given
+
+    def _answer(self, envelope: p.Envelope) -> Script[bytes]:
         self._instance, answer = envelope.instance, p.Answer()
         for raw in envelope.events:
             try:
@@ -269,12 +285,13 @@ class ModLink:
         trigger: Literal["user", "auto", "ours", "ahead"] = "user"
         if message.trigger == "precompute":
             trigger = "ahead"
-        elif self._asked_to_compact:  # ours arrives as the user's /compact would
+        elif self._asked_to_compact and message.trigger != "auto":  # ours arrives as the user's /compact would
             trigger, self._asked_to_compact = "ours", False
         elif message.trigger == "auto":
             trigger = "auto"
             if self._host.hints().falls_short:
                 yield Pause(_DISK_LAG)  # a long thought, which only the transcript counts, may explain it
+        yield from await_past(self._host)
         yield from self._read()
         yield from self._replace_context(e.CompactionStarting(trigger, replaceable=True), message, answer)
         self._let_fail = bool(answer.skip) and trigger == "auto"

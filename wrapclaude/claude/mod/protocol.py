@@ -15,6 +15,7 @@ class Envelope(Struct, rename="camel"):
     events: list[Raw]
     session: str = ""  # that the mod was loaded in
     is_guarded: bool = False
+    serial: int = 0  # a request that is sent again has the same
 
 
 class Sent(Struct, tag_field="type", tag=str.lower, rename="camel"):

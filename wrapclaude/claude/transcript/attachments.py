@@ -6,7 +6,7 @@ from wrapclaude import PLUGIN
 from wrapclaude.claude.transcript import media, rows, user_rows
 from wrapclaude.claude.transcript.rows import Attachment, field
 from wrapclaude.model import entries as en
-from wrapclaude.model.marker import MARK
+from wrapclaude.model.marker import MARK, STOPPING
 
 _WRAPPING = re.compile(r"</?system-reminder>\n?")
 _RULES = re.compile(r"Contents of ([^\n]+?)(?: \([^\n]*\))?:\n\n(.*)", re.S)
@@ -68,7 +68,7 @@ def _from_hook_or_plugin(turn: int, attached: Attachment, rendered: object) -> l
     for text in filter(None, texts):
         if text.startswith(MARK):
             found += user_rows.ours(turn, text)
-        elif attached.type in _HOOKS:
+        elif attached.type in _HOOKS and f"stopped continuation: {STOPPING} " not in text:
             found.append(en.HookFeedback(turn, text.strip()))
     return found
 

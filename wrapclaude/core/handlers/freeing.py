@@ -17,6 +17,8 @@ def compaction_starting(state: State, event: e.CompactionStarting) -> Outputs:
     if event.trigger == "ahead":  # our summary takes no time, so there is nothing to gain
         return [a.SkipCompaction("wrapclaude summarises") if state.may_hand_off else instructions]
     state.conversation.receipt = None  # of an earlier one, which came to nothing
+    if state.reading_past:  # Claude Code would give up on us before the archive could be saved
+        return [Log("compacting", {"by_user": event.trigger == "user"}), instructions]
     if event.trigger == "late":
         return [SaveArchive("compaction" if state.may_hand_off and state.policy.strategy != "ask" else "record")]
     outputs: Outputs = [Log("compacting", {"by_user": event.trigger == "user"})]

@@ -13,6 +13,7 @@ from wrapclaude.text.numbers import thousands
 from wrapclaude.text.printable import printable
 from wrapclaude.text.quote import users
 
+_STILL_READING = "This session's long transcript is still being read. Try again in a few seconds."
 _PAUSES = {
     "snoozed": "snoozed",
     "failed": "off for this window, since one failed",
@@ -71,7 +72,14 @@ def _hand_off_with_goal(state: State, goal: str) -> Outputs:
     return _hand_off(state, Job("asked", prompt))
 
 
+def _preview(state: State) -> Outputs:
+    return [CommandOutput(_STILL_READING) if state.reading_past else SaveArchive("preview")]
+
+
 def _hand_off(state: State, job: Job) -> Outputs:
+    if state.reading_past:
+        state.conversation.goal = ""
+        return [CommandOutput(_STILL_READING)]
     if state.handoff.is_past_return:
         return [CommandOutput("A handoff is already under way.")]
     state.window.plan.withdraw()
@@ -120,7 +128,7 @@ _CHOICES: dict[str, tuple[str, Callable[[State], Outputs]]] = {
     "show": ("", _show),
     "go": ("", lambda state: _answer(state, takes=True)),
     "no": ("", lambda state: _answer(state, takes=False)),
-    "summary": ("", lambda state: [SaveArchive("preview")]),
+    "summary": ("", _preview),
     "snooze": ("", _snooze),
     "unsnooze": ("", _unsnooze),
     "handoff": ("", lambda state: _hand_off(state, Job("asked"))),

@@ -5,6 +5,8 @@ import { expectCarried } from "./drawing.js"
 import { send, sendAtOnce } from "./link.js"
 import { MAIN, state } from "./state.js"
 
+const ABANDONED_MS = 1500
+
 // These three are by agent.
 const compactions = new Map() // that are under way
 export const handovers = new Map() // what the next context is given at its SessionStart
@@ -84,7 +86,8 @@ export async function beforeCompaction($, e, next) {
   const { messages, skip } = current.answer
   if (messages) {
     // Blocking it while it is still wanted would put "compaction blocked" on the screen.
-    const isAbandoned = new Promise(resolve => next.signal.addEventListener("abort", resolve))
+    // Claude Code does not always say when it no longer is, so the wait has a limit.
+    const isAbandoned = $.clock.sleep(ABANDONED_MS, { signal: next.signal }).catch(() => {})
     current.abandon()
     await isAbandoned
   }

@@ -2,12 +2,12 @@
 // Most messages wait in the outbox, so that a step waits for one round trip at most.
 
 import { showGauge, showOffer } from "./drawing.js"
+import { repeatOutsideTurns, request } from "./http.js"
 import { obey } from "./orders.js"
 import { followSession, refresh } from "./reading.js"
 import { state } from "./state.js"
 
 const UNHURRIED_MS = 200
-const instance = crypto.randomUUID()
 export const outbox = []
 let posting = Promise.resolve()
 let greeting, unhurriedTimer
@@ -51,8 +51,9 @@ export async function send($, type, fields) {
 }
 
 // For what the user asks. It does not wait its turn, since an earlier message may be held by a slow hook of theirs.
-export async function sendAtOnce($, type, fields, tries = 1) {
-  const answer = await post($, [encode({ type, ...fields })], tries)
+export async function sendAtOnce($, type, fields) {
+  if (type === "command" || type === "pressed") state.isOvertaken = false // what they ask for now is for this conversation
+  const answer = await post($, [encode({ type, ...fields })], type === "listen")
   state.quietBelow = 0 // it may have asked for something at the end of this step
   for (const order of answer.orders ?? []) {
     // A command's hook holds the session, so what needs the session starts when it has returned.
@@ -62,16 +63,12 @@ export async function sendAtOnce($, type, fields, tries = 1) {
   return answer
 }
 
-async function post($, messages, tries = 1) {
+async function post($, messages, mayTimeOut = false) {
   if (!state.address) return {}
   try {
-    const { url, ...init } = state.address
-    const sender = JSON.stringify({ instance, session: state.firstSession, isGuarded: state.isGuarded })
-    const body = `${sender.slice(0, -1)},"events":[${messages.join(",")}]}`
-    const response = await $.http.fetch(url, { ...init, method: "POST", body })
+    const response = await request($, messages, mayTimeOut)
     if (response.ok) return JSON.parse(response.text)
   } catch {}
-  if (tries > 1) return post($, messages, tries - 1)
   state.address = undefined
   if (state.greeted.lostLine) $.ui.log(state.greeted.lostLine)
   if (state.isInteractive) await Promise.all([showGauge($, undefined), showOffer($, undefined)])
@@ -87,6 +84,7 @@ export async function greet($) {
   ])
   state.address = JSON.parse(await $.fs.read(file))
   state.firstSession = id
+  void repeatOutsideTurns($)
   state.greeted = await send($, "hello", { dataRules, seesGuard: state.seesGuard })
   state.isGuarded = Boolean(state.greeted.isGuarded)
   if (state.greeted.isReloaded) state.session = id
@@ -110,7 +108,7 @@ export function greetOnce($) {
 async function listen($) {
   isListening = true
   // This request is always open, so Ctrl+Z or a laptop's sleep makes it time out. That is no sign of a lost link.
-  const answer = await sendAtOnce($, "listen", {}, 2)
+  const answer = await sendAtOnce($, "listen")
   if (answer.measure) void refresh($) // the usable context can move as the conversation grows
   if (state.address) $.clock.after(0, () => listen($))
 }

@@ -3,10 +3,11 @@
 import { expectRepeats, handovers, lowerCompactionPoint } from "./compaction.js"
 import { showGauge, showLastAnswer, showNotice, showOffer } from "./drawing.js"
 import { send } from "./link.js"
-import { followSession } from "./reading.js"
+import { followSession, refresh } from "./reading.js"
 import { MAIN, state } from "./state.js"
 
 let heldNotices // while a new session starts, which wipes the screen
+let dialog // while one is open
 
 // Whatever waits for the session to be idle is not awaited here: it would wait for the hook that asked for it.
 export async function obey($, order) {
@@ -21,7 +22,7 @@ export async function obey($, order) {
     case "notify": return void $.ui.notify(order.text).catch(() => {})
     case "wake": return $.clock.after(order.seconds * 1000, () => send($, "woken"))
     case "compact_mid_turn": return lowerCompactionPoint($, order)
-    case "compact": return void reportFreed($, $.command.run({ command: "compact" }))
+    case "compact": return void reportFreed($, compactBetweenTurns($))
     case "restart": return $.clock.after(0, () => reportFreed($, restart($, order)))
     case "keep_tasks": return keepTasks($, order)
     case "reload_plugins": return $.clock.after(0, () => $.command.run({ command: "reload-plugins" }))
@@ -32,8 +33,27 @@ function keepTasks($, order) {
   return $.env.set("CLAUDE_CODE_TASK_LIST_ID", state.greeted.usersTaskList ?? order.taskList)
 }
 
+export function noteDialog(isOpen) {
+  if (isOpen) return void (dialog ??= Promise.withResolvers())
+  dialog?.resolve()
+  dialog = undefined
+}
+
+// What is handed to Claude Code waits behind a dialog, and cannot be taken back if that turns out to be a rewind.
+async function isOvertaken() {
+  await dialog?.promise
+  return state.isOvertaken
+}
+
+async function compactBetweenTurns($) {
+  if (!(await isOvertaken())) return $.command.run({ command: "compact" })
+  await refresh($)
+  return { skip: "the conversation is another" }
+}
+
 export async function submit($, text) {
   state.fallback = undefined
+  if (await isOvertaken()) return
   state.ownPrompt = text.includes("\n") ? undefined : text // a longer one quotes the user, and is theirs to check
   const [, command, args] = /^\/(\S+)\s*(.*)/s.exec(text) ?? []
   const submitted = command ? $.command.run({ command, args }) : $.prompt.submit({ text })
@@ -45,7 +65,10 @@ async function restart($, order) {
   handovers.set(MAIN, order.text)
   const messages = state.isGuarded ? [{ role: "user", text: order.text, toolUses: [] }] : []
   const loaded = await $.session.load({ messages }).catch(error => ({ skip: String(error) }))
-  await followSession($)
+  if (!loaded.skip) {
+    state.isOvertaken = false // that end of a session was ours
+    await followSession($)
+  }
   handovers.delete(MAIN)
   heldNotices = undefined
   for (const notice of notices) showNotice($, notice)

@@ -14,7 +14,7 @@ import {
 } from "./drawing.js"
 import { launch } from "./launch.js"
 import { greet, greetOnce, send, sendAtOnce } from "./link.js"
-import { submit } from "./orders.js"
+import { noteDialog, submit } from "./orders.js"
 import { beginTurn, followSession, measureIfWanted, refresh, watchAgents, watchCache } from "./reading.js"
 import { forwardRow, weighRow } from "./rows.js"
 import { state } from "./state.js"
@@ -72,7 +72,10 @@ export function register(on) {
   })
 
   on("session.load", async ($, e, next) => {
+    const wasOvertaken = state.isOvertaken
+    if (e.id) state.isOvertaken = true
     const loaded = await next(e)
+    if (loaded.skip) state.isOvertaken = wasOvertaken
     if (!loaded.skip) forgetCarried()
     await followSession($)
     const isRewind = e.id && e.messages && !loaded.skip
@@ -84,17 +87,20 @@ export function register(on) {
   })
 
   on("session.state", async ($, e, next) => {
+    noteDialog(e.status === "waiting")
     await send($, "state", { status: e.status })
     return next(e)
   })
 
   on("session.end", async ($, e, next) => {
+    state.isOvertaken = true
     await restoreCompactionPoint($)
     await send($, "end", { reason: e.reason })
     return next(e)
   })
 
   on("prompt.submit", async ($, e, next) => {
+    state.isOvertaken = false
     await followSession($)
     if (state.isHolding) await measureIfWanted($)
     if (!e.turnId && state.address) await watchCache($).catch(() => {})

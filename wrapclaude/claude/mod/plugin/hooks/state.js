@@ -30,4 +30,5 @@ export const state = {
   isCopying: false, // the messages that were kept are being appended again
   title: undefined, // for the new session, at its first prompt
   ownPrompt: undefined, // the line that carries the work on
+  isOvertaken: false, // the user has cleared, resumed or rewound, so the work that we stopped is gone
 }
