@@ -82,6 +82,7 @@ def test_a_guard_that_was_not_foreseen_costs_one_reload_of_plugins_and_no_relaun
     for launch in range(2):
         screen = mod.start()
         pid = mod.claude_process().pid
+        screen.expect("context ▰" if launch else "Reloaded")
         assert ("Reloaded" in screen.shown) == (launch == 0)
         mod.turn(RULE, mod.jump_to(PAST_RED, bash("sleep 0.5")))
         assert len(mod.log("freed")) == launch + 1 and pid == mod.claude_process().pid

@@ -21,7 +21,9 @@ def parts(world, count, tokens):
 
 def assert_nothing_lost(world, count):
     seen = "".join(request.seen for request in world.requests())
-    assert not any(request.refused for request in world.api.requests) and not world.requests("compaction")
+    refused = {request.kind for request in world.api.requests if request.refused}
+    # A busy 2.1.63 may still send its summariser's request between our signal and its exit.
+    assert refused <= ({"compaction"} if world.is_old else set()) and not world.requests("compaction")
     assert [n for n in range(count) if f"HEAD-{n}-" not in seen] == []
     assert [n for n in range(count) if f"MIDDLE-{n}-" not in seen + world.archived()] == []
 
