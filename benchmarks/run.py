@@ -13,13 +13,14 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # the same terminal and scratch world as the tests
+import in_session
 import sessions
 import verbs
 
 ROWS = {
     "launch": sessions.launch, "step": sessions.step, "echo": sessions.echo, "handoff": sessions.handoff,
     "memory": sessions.memory, "summary": verbs.summary, "recall": verbs.recall, "status": verbs.status,
-    "verbs": verbs.verbs, "commands": verbs.commands, "resume": verbs.resume,
+    "verbs": verbs.verbs, "commands": in_session.commands, "resume": in_session.resume,
 }  # fmt: skip
 
 

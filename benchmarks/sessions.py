@@ -204,7 +204,7 @@ def echo(_long):
         screen.pump(1.5)
         return median(echo_times(screen))
 
-    from verbs import transcript_of
+    from projects import transcript_of  # which imports this module
 
     yield from compared("Echo of a key", side_by_side(lambda world: measure(world, None), 7), "1.25x")
     with world_for("bare") as scratch:

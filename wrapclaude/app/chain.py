@@ -48,7 +48,7 @@ def entries_of(earlier: Predecessor, screen: Screen) -> Iterator[en.Entry]:
         parser = Parser(screen=screen)
         parser.turn = kept.seed.turn if kept.seed else 0
         for record in with_unrecorded(Reader(earlier.transcript, parser).read(), list(kept.unrecorded)):
-            for media in record.media if isinstance(record, en.Prompt | en.Result | en.MentionedFile) else ():
+            for media in en.media_of(record):
                 media.saved_as = media_name(earlier.session, media)
             if isinstance(record, en.Entry) and not isinstance(record, en.Seed):
                 yield record

@@ -80,13 +80,13 @@ class Recaller:
             if parser.turn > turn:
                 return
             if isinstance(record, en.Message) and not isinstance(record, en.Aside):
-                if isinstance(record, en.Prompt | en.Result | en.MentionedFile):
+                if isinstance(record, en.WithMedia):
                     self._name_media(record, sessions.id_of(reader.path))
                 yield record
             if isinstance(record, en.Result | en.Report) and (whole := reader.whole_of(record)):
                 yield en.Aside(turn, "The whole of that result", whole)
 
-    def _name_media(self, message: en.Prompt | en.Result | en.MentionedFile, session: str) -> None:
+    def _name_media(self, message: en.WithMedia, session: str) -> None:
         for media in message.media:
             path = self._overflows[0].folder / media_name(session, media)
             media.saved_as = str(path) if path.exists() else ""

@@ -28,6 +28,6 @@ def of(history: History, can: Abilities) -> list[str]:
         names.append("auto mode's knowledge of the user's rules")
     if history.queued or can.queued:
         names.append("queued input")
-    if any(isinstance(entry, en.Prompt | en.Result | en.MentionedFile) and entry.media for entry in history.unread()):
+    if any(en.media_of(entry) for entry in history.unread()):
         names.append("an image that Claude has not seen")
     return names

@@ -255,6 +255,13 @@ class Position(Entry):
     offset: int
 
 
+WithMedia = Prompt | Result | MentionedFile
+
+
+def media_of(entry: object) -> tuple[Media, ...]:
+    return entry.media if isinstance(entry, WithMedia) else ()
+
+
 def tokens_of(media: tuple[Media, ...]) -> int:
     return sum(each.tokens for each in media)
 

@@ -38,7 +38,6 @@ _NOT_KEPT = (en.Aside, en.Refused)
 # Every entry is tested against these, and a union that is written in place is built again each time.
 _BOUNDARY = en.Rewound | en.Cleared | en.Compacted | en.Seed
 _THE_MODELS = en.Reply | en.Call
-_WITH_MEDIA = en.Prompt | en.Result | en.MentionedFile
 
 
 class _Earlier:
@@ -285,7 +284,7 @@ def _abridged(message: Spoken) -> Spoken:
 
 
 def _without_media_data(entry: Fact) -> Fact:
-    if isinstance(entry, _WITH_MEDIA) and entry.media:
+    if isinstance(entry, en.WithMedia) and entry.media:
         return replace(entry, media=tuple(replace(each, data="") for each in entry.media))
     return entry
 

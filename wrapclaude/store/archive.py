@@ -18,7 +18,6 @@ FORMAT = 1
 _HEADER = re.compile(rb"<!-- wrapclaude archive, format \d+, last turn (\d+) -->")
 _IN_MEMORY = 1 << 20
 _WORTH_A_WRITE = 1 << 16
-_WITH_MEDIA = en.Prompt | en.Result | en.MentionedFile
 
 
 class Archive:
@@ -37,7 +36,7 @@ class Archive:
         self._saved: Path | None = None  # the file, while it holds all that there is
 
     def add(self, entry: en.Entry) -> None:
-        for media in entry.media if isinstance(entry, _WITH_MEDIA) else ():
+        for media in en.media_of(entry):
             self._keep_media(media)
         text = markdown.render(entry, self.clean)
         if not text:

@@ -39,8 +39,7 @@ def render(entry: en.Entry, clean: Callable[[Any], Any]) -> str:
             return "*What was recalled is not repeated here.*"
     if named := titled(entry):
         title, text = named
-        media = entry.media if isinstance(entry, en.Result | en.MentionedFile) else ()
-        return f"**{inline(clean(title), 600)}**\n{_fenced(clean(text))}{_links(media)}"
+        return f"**{inline(clean(title), 600)}**\n{_fenced(clean(text))}{_links(en.media_of(entry))}"
     return _remark(entry)
 
 

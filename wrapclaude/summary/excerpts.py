@@ -51,6 +51,5 @@ def call_name(call: en.Call, project: str, most: int = 160) -> str:
 
 def media_line(message: Spoken, folder: str) -> str:
     """Where a message's images and PDFs can be read again."""
-    media = message.media if isinstance(message, en.Prompt | en.Result | en.MentionedFile) else ()
-    names = [each.saved_as for each in media if each.saved_as]
+    names = [each.saved_as for each in en.media_of(message) if each.saved_as]
     return "".join(f"\n(Attached, and saved as {inline(folder + name, 700)})" for name in names) if folder else ""

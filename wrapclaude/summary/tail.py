@@ -95,9 +95,7 @@ def _anchor(turn: list[Spoken]) -> Anchor | None:
 def tokens_of(entry: Spoken, estimate: Estimate) -> int:
     if isinstance(entry, en.Call):
         return estimate(json.dumps(entry.input, ensure_ascii=False), 0)
-    return estimate(
-        entry.text, en.tokens_of(entry.media) if isinstance(entry, en.Prompt | en.Result | en.MentionedFile) else 0
-    )
+    return estimate(entry.text, en.tokens_of(en.media_of(entry)))
 
 
 def _name(entry: Spoken, project: str) -> str:
