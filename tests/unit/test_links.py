@@ -242,3 +242,13 @@ def test_a_transcript_that_takes_long_to_read_holds_nothing_up_for_long(rig, t):
     for work in unfinished:
         mod.run("transcript", work, mod)
     assert "> Go." in mod.from_mod({"type": "command", "name": "ctx", "argument": "summary"})["output"]
+
+
+def test_a_rewind_to_a_prompt_that_was_needed_before_it_was_written(rig, t):
+    mod, before = started(rig, t), t.last
+    preview = {"type": "command", "name": "ctx", "argument": "summary"}
+    mod.from_mod(row("early", "prompt", {"type": "text", "text": "UNDONE"}, kind="composer"), preview)
+    t.user("UNDONE", uuid="early")
+    t.last = before
+    t.user("Instead.")
+    assert "UNDONE" not in mod.from_mod(preview)["output"]

@@ -51,6 +51,7 @@ class Parser:
         self._awaited_body = ""  # the skill or command whose text is the next row
         self._prompt_turns: dict[tuple[str | None, str | None], int] = {}  # by session and parent row
         self._latest_prompts: deque[tuple[str | None, int]] = deque(maxlen=500)  # each one's row and turn
+        self._live_prompts: dict[str | None, int] = {}  # the turn of each that has not been seen on disk
         self._has_parents = self._is_after_compaction = False
         self._place = ("", "")
         self._waiting = 0
@@ -61,8 +62,7 @@ class Parser:
     def feed(self, row: Row) -> Iterator[Record]:
         self.recognised |= row.type in _OPENING_ROWS or bool(row.type and (row.session_id or row.message))
         if row.uuid and self.has_seen(row.uuid):
-            if row.uuid in self._reply_rows and row.message and row.message.id:
-                self._reply_ids.add(row.message.id)
+            self._written_at_last(row)
             return
         if row.uuid:
             self._seen.add(hash(row.uuid))
@@ -75,6 +75,13 @@ class Parser:
             self._prompt_turns[row.session_id, row.parent_uuid] = turn  # /rewind lists a copy too
         yield from self._only_weighed(row) if _is_carried(row) else self._content(row)
         self._has_parents |= bool(row.parent_uuid)
+
+    def _written_at_last(self, row: Row) -> None:
+        """A row that was seen live lacked its reply's id, and the parent by which a rewind to it will show."""
+        if row.uuid in self._reply_rows and row.message and row.message.id:
+            self._reply_ids.add(row.message.id)
+        if row.session_id and (turn := self._live_prompts.pop(row.uuid, 0)):
+            self._prompt_turns.setdefault((row.session_id, row.parent_uuid), turn)
 
     def _only_weighed(self, row: Row) -> Iterator[Reading]:
         if self._weighs and row.message:
@@ -192,6 +199,8 @@ class Parser:
             first.is_plan = any(isinstance(each, en.JobEnded) and each.id in self._planners for each in found)
         else:
             self._complete(first, row, media)
+            if not row.session_id:
+                self._live_prompts[row.uuid] = self.turn
             if not message.is_queued:
                 yield from self._rewind(row)
                 yield en.Tie(self.turn, "grant", "", holds=False)  # a skill's own permissions last for one prompt
