@@ -33,8 +33,7 @@ class Control:
         self.turns_just_ended = 0
         self._host, self._setup, self._runner = host, setup, runner
         self._is_starting = False
-        self._just_queued = 0
-        self._last_prompt = ""
+        self._just_queued: set[object] = set()
 
     def take_up(self, given: p.Input) -> None:
         """A session has begun."""
@@ -48,11 +47,11 @@ class Control:
         if self._is_starting and not isinstance(given, p.SessionStart):
             self._is_starting = False
             self._runner.hold_input(False)
-        if isinstance(given, p.UserPromptSubmit) and given.prompt != self._last_prompt:  # each has several hooks
-            self._last_prompt = given.prompt
-            if self._host.hints().turn_running and not (self.watcher.interrupted or given.prompt.startswith("/")):
-                self._just_queued += 1
-                self._host.start(self._await_queue())
+
+    def prompt_queued(self) -> None:
+        """The transcript will say so too, but not at once."""
+        self._just_queued.add(prompt := object())
+        self._host.start(self._await_queue(prompt))
 
     def hindrance(self) -> str:
         """What a relaunch would lose at this moment, if anything."""
@@ -94,6 +93,8 @@ class Control:
 
     def turn_ended(self, outcome: e.TurnOutcome) -> Script[None]:
         self.watcher.interrupted, self.watcher.unwritten_prompt = False, ""
+        if outcome in ("too_long", "too_large"):  # the queue has drained, and nothing must hold up the rescue
+            self._just_queued.clear()
         self._host.start(self._distrust_status_line())
         yield from self.emit(e.TurnEnded(outcome))
         agents = len(self.watcher.agents)
@@ -185,9 +186,9 @@ class Control:
         yield Pause(seconds)
         yield from self.emit(e.TimerFired())
 
-    def _await_queue(self) -> Script[None]:
+    def _await_queue(self, prompt: object) -> Script[None]:
         yield Pause(_SLOW_TRANSCRIPT)
-        self._just_queued -= 1
+        self._just_queued.discard(prompt)
 
     def _distrust_status_line(self) -> Script[None]:
         self.turns_just_ended += 1

@@ -169,6 +169,8 @@ class HooksLink:
             return
         if by_user and not self._host.hints().turn_running:
             control.watcher.unwritten_prompt = prompt
+        elif by_user and not prompt.startswith("/"):
+            control.prompt_queued()
         yield from self._emit(e.Prompted(prompt, by_user))
         yield from self._emit(e.TurnStarted())
 

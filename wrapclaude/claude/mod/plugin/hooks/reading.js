@@ -5,6 +5,7 @@ import { queue, send } from "./link.js"
 import { MAIN, state } from "./state.js"
 
 const SLOW_STEP_MS = 150
+const LONG_REPLY_CHARS = 20_000
 const AFTER_COMPACTION_MS = 300
 const AGENTS_EVERY_MS = 3000
 const CACHE_EVERY_MS = 60_000
@@ -60,14 +61,15 @@ export async function readStep($) {
 // Also whether the step is quiet: however dense its text, it cannot have reached a threshold.
 export async function endStep($) {
   const [step] = await Promise.all([readStep($), restoreCompactionPoint($).then(() => measureIfWanted($))])
-  // Thinking shows as an empty row. Asking for its size takes 5 ms, which is worth it near red or after a slow step.
+  // Asking for the reply's size takes 5 ms. That is worth it for a long reply, whose estimate could be far off, and for
+  // thinking, which shows only as an empty row, near red or after a slow step.
+  const replyChars = JSON.stringify(step.reply).length
   const hasThought = step.reply.some(row => !row.text && !row.calls.length)
-  if (hasThought && (state.isNearRed || Date.now() - stepBegan > SLOW_STEP_MS)) {
+  if (replyChars > LONG_REPLY_CHARS || (hasThought && (state.isNearRed || Date.now() - stepBegan > SLOW_STEP_MS))) {
     const { context } = await $.session.usage({ breakdown: "summary" })
     step.output = context.breakdown.apiUsage?.output_tokens
   }
-  const chars = state.enteredChars + JSON.stringify(step.reply).length
-  const mostTokens = step.tokens + (step.output ?? 0) + chars * state.greeted.densest
+  const mostTokens = step.tokens + (step.output ?? 0) + (state.enteredChars + replyChars) * state.greeted.densest
   answeredCalls.clear()
   state.enteredChars = 0
   state.isCopying = false
