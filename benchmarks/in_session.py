@@ -32,8 +32,8 @@ CONTROL = "/rename benchmark", "renamed to"
 COMMANDS = {
     "/ctx": "Handoffs so far", "/ctx pin Use tabs.": "Pinned.", "/ctx pins": "1. Use", "/ctx unpin all": "Unpinned",
     "/ctx snooze": "No handoff in", "/ctx unsnooze": "on again", "/ctx go": "No offer is", "/ctx fork": "not open",
-    "/ctx no": "No offer is", "/ctx continue": "not open", "/ctx summary": "drift from", "/ctx dismiss": "not open",
-    "/ctx compact": "Handed off", "/ctx plan": "not open", "/ctx show": "drift from", "/ctx stay": "not open",
+    "/ctx no": "No offer is", "/ctx continue": "not open", "/ctx summary": "the rest back", "/ctx dismiss": "not open",
+    "/ctx compact": "Handed off", "/ctx plan": "not open", "/ctx show": "the rest back", "/ctx stay": "not open",
 }  # fmt: skip
 # These leave the session, so each is timed once, and only the first has the large transcript to save.
 LEAVING = {"/handoff": "Handed off", "/ctx handoff": "Handed off"}

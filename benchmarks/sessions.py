@@ -206,12 +206,22 @@ def echo(_long):
 
     from projects import transcript_of  # which imports this module
 
-    yield from compared("Echo of a key", side_by_side(lambda world: measure(world, None), 7), "1.25x")
+    yield from compared("Echo of a key", side_by_side(lambda world: measure(world, None), 5), "1.25x")
+    yield from compared("Echo during handoffs", side_by_side(echo_during_handoffs, 3), "1.25x", "compactions")
     with world_for("bare") as scratch:
         busy = transcript_of(scratch.home, 4 << 20)
         yield from compared(
             "Echo while a summary is built", side_by_side(lambda world: measure(world, busy), 7), "1.25x"
         )
+
+
+def echo_during_handoffs(world):
+    """The context fills at every fourth step, which is as often as Claude Code allows."""
+    world.configure("handoff: {strategy: compact}")
+    world.script = [step for _ in range(50) for step in (*[[bash("true")]] * 3, world.jump_to(170_000, bash("true")))]
+    screen = open_screen(world, "--", "Go.")
+    screen.until(world.sheds)
+    return median(echo_times(screen))
 
 
 BUSY = """
