@@ -55,6 +55,7 @@ def commands(long):
     for archives, size in (FRESH, LARGE)[: 1 + long]:
         with project(archives, size) as world:
             screen = open_screen(world, "--resume", world.latest.stem)
+            screen.child.setwinsize(150, 140)  # so many commands are carried that they would push a receipt off
             wait_until_read(screen)
             times = {}
             for command, answer in [CONTROL, *COMMANDS.items()] * 3 + [*LEAVING.items()]:
