@@ -1,29 +1,40 @@
 """The rows for `/ctx` and `/handoff`, beside a command of Claude Code's own, and for `--resume`, beside bare claude."""
 
-import re
 import time
 from statistics import median
 
 import psutil
+import pyte
 from projects import FRESH, LARGE, both, project
+from screen import UNKNOWN_TO_PYTE
 from sessions import open_screen, play
 
 BELOW_RED, PAST_COMPACTION = 150_000, 170_000
+HANDED_OFF = "Handed off"
 STILL, PATIENCE = 0.25, 20  # seconds
 
 
-def answered(screen, command, answer):
-    """Seconds from Enter until the answer is there and the screen is still: alone, it could be an old one redrawn."""
+def answered(world, command, answer):
+    """Seconds from Enter to the last drawing before the screen is still and has the answer."""
+    screen, handoffs = world.screen, len(world.log("freed"))
+    stream = pyte.ByteStream(screen.screen)  # fed only when the screen is still, since that takes time
+
+    def is_there():
+        stream.feed(UNKNOWN_TO_PYTE.sub(b"", bytes(screen.raw)))
+        del screen.raw[:]
+        if answer == HANDED_OFF:  # the commands that are carried may push the receipt off the screen
+            return len(world.log("freed")) > handoffs
+        return answer in screen.shown.rpartition(f"❯ {command}")[2]
+
     screen.send(command)
     screen.pump(STILL)
+    is_there()
     began = drawn = time.monotonic()
     screen.send("\r")
-    wanted, seen = answer.replace(" ", "").encode(), b""  # spaces may be drawn as moves of the cursor
-    while time.monotonic() - drawn < STILL or wanted not in re.sub(rb"\x1b\[[0-?]*[@-~]|\s", b"", seen):
-        del screen.raw[:]
-        assert screen.read(0.01) and time.monotonic() - began < PATIENCE, (command, seen[-1500:])
-        if screen.raw:
-            drawn, seen = time.monotonic(), seen + screen.raw
+    while time.monotonic() - drawn < STILL or not is_there():
+        size = len(screen.raw)
+        assert screen.read(0.01) and time.monotonic() - began < PATIENCE, (command, screen.shown)
+        drawn = time.monotonic() if len(screen.raw) > size else drawn
     return drawn - began
 
 
@@ -33,10 +44,10 @@ COMMANDS = {
     "/ctx": "Handoffs so far", "/ctx pin Use tabs.": "Pinned.", "/ctx pins": "1. Use", "/ctx unpin all": "Unpinned",
     "/ctx snooze": "No handoff in", "/ctx unsnooze": "on again", "/ctx go": "No offer is", "/ctx fork": "not open",
     "/ctx no": "No offer is", "/ctx continue": "not open", "/ctx summary": "the rest back", "/ctx dismiss": "not open",
-    "/ctx compact": "Handed off", "/ctx plan": "not open", "/ctx show": "the rest back", "/ctx stay": "not open",
+    "/ctx compact": HANDED_OFF, "/ctx plan": "not open", "/ctx show": "the rest back", "/ctx stay": "not open",
 }  # fmt: skip
 # These leave the session, so each is timed once, and only the first has the large transcript to save.
-LEAVING = {"/handoff": "Handed off", "/ctx handoff": "Handed off"}
+LEAVING = {"/handoff": HANDED_OFF, "/ctx handoff": HANDED_OFF}
 ANSWERS_TO_OFFERS = ("/ctx go", "/ctx no", "/ctx fork", "/ctx continue", "/ctx dismiss", "/ctx plan", "/ctx stay")
 
 
@@ -55,13 +66,12 @@ def commands(long):
     for archives, size in (FRESH, LARGE)[: 1 + long]:
         with project(archives, size) as world:
             screen = open_screen(world, "--resume", world.latest.stem)
-            screen.child.setwinsize(150, 140)  # so many commands are carried that they would push a receipt off
             wait_until_read(screen)
             times = {}
             for command, answer in [CONTROL, *COMMANDS.items()] * 3 + [*LEAVING.items()]:
-                if answer == "Handed off":  # which needs a reply since the last
-                    answered(screen, "Go on.", "Finished")
-                times.setdefault(command, []).append(answered(screen, command, answer))
+                if answer == HANDED_OFF:  # which needs a reply since the last
+                    answered(world, "Go on.", "Finished")
+                times.setdefault(command, []).append(answered(world, command, answer))
         control = median(times.pop(CONTROL[0]))
         offers = [each for command in ANSWERS_TO_OFFERS for each in times.pop(command)]
         named = {f"`{' '.join(command.split()[:2])}`": each for command, each in times.items()}
