@@ -126,6 +126,7 @@ class Paced:
         for n in range(unmeasured, len(steps), STEPS_IN_A_ROUND):
             steps[n] = self.held(steps[n])
         world.script = steps
+        world.env["API_TIMEOUT_MS"] = "7200000"  # it may be held while the others do thousands of steps
         open_screen(world, "--", "Go.")
         run_until(world, self.is_held.is_set)
 
