@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measure wrapclaude beside bare claude, in one run, against the scripted API. Prints a Markdown table.
 
-    .venv/bin/python benchmarks/run.py [launch step echo handoff memory summary recall status verbs commands resume]
-                                       [--long]
+    .venv/bin/python benchmarks/run.py [launch step late_step echo handoff memory summary recall status verbs commands
+                                        resume] [--long]
 
 --long adds the rows that take minutes: step 5,000, 100 handoffs, and a project with 1,000 archives and a 1 GB
 transcript, whose figures follow those of a new project.
@@ -18,9 +18,9 @@ import sessions
 import verbs
 
 ROWS = {
-    "launch": sessions.launch, "step": sessions.step, "echo": sessions.echo, "handoff": sessions.handoff,
-    "memory": sessions.memory, "summary": verbs.summary, "recall": verbs.recall, "status": verbs.status,
-    "verbs": verbs.verbs, "commands": in_session.commands, "resume": in_session.resume,
+    "launch": sessions.launch, "step": sessions.step, "late_step": sessions.late_step, "echo": sessions.echo,
+    "handoff": sessions.handoff, "memory": sessions.memory, "summary": verbs.summary, "recall": verbs.recall,
+    "status": verbs.status, "verbs": verbs.verbs, "commands": in_session.commands, "resume": in_session.resume,
 }  # fmt: skip
 
 

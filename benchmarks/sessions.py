@@ -150,14 +150,13 @@ class Paced:
 
 
 def step_times(steps_for, rounds, age=0):
-    """`steps_for` gives so many steps. With `age`, each link has done that many first, and bare claude has not."""
+    """`steps_for` gives so many steps. With `age`, each session has done that many first, and has stayed one session."""
     with all_worlds() as worlds:
-        sessions = {}
+        sessions, unmeasured = {}, age or STEPS_IN_A_ROUND
         for kind, world in worlds.items():
-            unmeasured = STEPS_IN_A_ROUND if kind == "bare" or not age else age
             if age:
-                world.configure("thresholds: {red: 60k}")  # so that a late window is about the size of a first one
-                world.configure(f"handoff: {{strategy: {'compact' if kind == 'mod' else 'restart'}}}")
+                world.env["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = "100000"  # so that the rounds span a whole window
+                world.configure("handoff: {strategy: compact}")
             sessions[kind] = Paced(world, steps_for(world, unmeasured + rounds * STEPS_IN_A_ROUND + 1), unmeasured)
         for _ in range(rounds):
             for session in sessions.values():
@@ -172,8 +171,11 @@ def step(long):
     yield from compared("A step", step_times(instant_steps, 12), "1.25x")
     yield from compared("A step with a streamed reply", step_times(streamed, 8), "1.25x")
     yield from compared("A step with a 1,000-token result", step_times(with_output, 8), "1.25x")
-    if long:
-        yield from compared("A step after 5,000 steps", step_times(instant_steps, 12, age=5000), "1.25x")
+
+
+def late_step(long):
+    age = 5000 if long else 500
+    yield from compared(f"A step after {age:,} steps", step_times(instant_steps, 50, age), "1.25x")
 
 
 def with_output(world, count):
