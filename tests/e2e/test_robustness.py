@@ -197,7 +197,7 @@ def test_sixteen_sessions_hand_off_in_one_folder_beside_an_upgrade(mod):
     def until(holds):
         deadline = time.monotonic() + 200
         while not holds():
-            assert time.monotonic() < deadline, status()
+            assert time.monotonic() < deadline, (status(), mod.trace())
             for screen in mod.screens * 20:
                 screen.read(0.002)
 
@@ -211,10 +211,11 @@ def test_sixteen_sessions_hand_off_in_one_folder_beside_an_upgrade(mod):
         path.write_text("this version is gone")
     del mod.env["PYTHONPATH"]
     upgraded.set()
+    # A new session is idle for a moment before its work is carried on, so its first request is waited for.
+    until(lambda: len({request.session for request in mod.requests()}) == 32)
     until(lambda: [(each["handoffs"], each["state"]) for each in status()] == [(1, "idle")] * 16)
     assert sorted(each["name"] for each in status()) == sorted(f"agent{n}" for n in range(16))
     assert sorted(len(set(re.findall(r"JOB-\d+-", path.read_text()))) for path in mod.saved("session-*")) == [1] * 16
-    assert len({request.session for request in mod.requests()}) == 32, mod.log("freed")
     assert "agent15" in mod.ctx("status").stdout
     mod.screens[0].close()
     assert len(status()) == 15

@@ -124,8 +124,9 @@ def test_keys_typed_before_claude_has_started_are_kept(claude, start):
 
 def test_resize_and_ctrl_c_reach_claude(claude, start):
     screen = start(claude(
-        "signal.signal(signal.SIGWINCH, lambda *_: print('size', *os.get_terminal_size()))\n"
-        "signal.signal(signal.SIGINT, lambda *_: sys.exit(7)); print('size', *os.get_terminal_size()); time.sleep(60)"
+        "signal.pthread_sigmask(signal.SIG_BLOCK, awaited := {signal.SIGWINCH, signal.SIGINT})\n"
+        "while print('size', *os.get_terminal_size()) or signal.sigwait(awaited) != signal.SIGINT: pass\n"
+        "sys.exit(7)"
     ))  # fmt: skip
     screen.expect("size 140 45")
     screen.child.setwinsize(30, 100)
