@@ -150,7 +150,7 @@ class Paced:
 
 
 def step_times(steps_for, rounds, age=0):
-    """`steps_for` gives so many steps. With `age`, each session has done that many first, and has stayed one session."""
+    """`steps_for` gives so many steps. With `age`, each session has done that many first."""
     with all_worlds() as worlds:
         sessions, unmeasured = {}, age or STEPS_IN_A_ROUND
         for kind, world in worlds.items():

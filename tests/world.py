@@ -1,6 +1,7 @@
 """The real claude under wrapclaude, in the demo's sandbox, with a user at its terminal."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -12,9 +13,10 @@ from screen import Screen
 from wrapclaude.demo.api import text, thinking, tool
 from wrapclaude.demo.sandbox import Sandbox, bundled_claude, filler
 
+CHECKOUT = Path(__file__).parents[1]
 WRAPCLAUDE = Path(sys.executable).with_name("wrapclaude")
 NEW = bundled_claude()
-OLD = Path(__file__).parents[1] / ".tools/node_modules/@anthropic-ai/claude-code/cli.js"  # .ci/run installs it
+OLD = CHECKOUT / ".tools/node_modules/@anthropic-ai/claude-code/cli.js"  # .ci/run installs it
 _SERVER = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py"))]}
 WITH_MCP = ("--mcp-config", json.dumps({"mcpServers": {"s": _SERVER}}))
 MANAGED = ["--managed-settings", '{"permissions": {"deny": ["WebFetch"]}}']  # any policy brings the guard
@@ -55,6 +57,14 @@ class World(Sandbox):
         return subprocess.run(
             ["git", *identity, *arguments], cwd=self.project, env=self.env, check=True, capture_output=True, text=True
         ).stdout
+
+    def install_a_copy(self):
+        """Of wrapclaude, which the test may then change."""
+        installed = self.home / "site/wrapclaude"
+        shutil.copytree(CHECKOUT / "wrapclaude", installed)
+        shutil.copy(CHECKOUT / "config/default.yaml", installed / "config")
+        self.env["PYTHONPATH"] = str(installed.parent)
+        return installed
 
     def configure(self, yaml):
         self.policy.write_text(f"{self.policy.read_text()}{yaml}\n")

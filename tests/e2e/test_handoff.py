@@ -88,6 +88,23 @@ def test_ask_can_be_answered_by_command(either, choice):
     assert (either.requests()[-1].tokens < FREED) == (choice != "snooze")
 
 
+@pytest.mark.parametrize("choice", ["handoff", "compact", "snooze"])
+def test_a_command_works_on_a_machine_where_its_hook_is_slow_to_return(mod, choice):
+    module, answer = mod.install_a_copy() / "claude/mod/plugin/hooks/register.js", "return { text: output"
+    assert answer in module.read_text()
+    module.write_text(module.read_text().replace(answer, f"await $.clock.sleep(500); {answer}"))
+    mod.configure("handoff: {strategy: ask}")
+    screen = mod.start()
+    mod.script = [mod.jump_to(PAST_RED)]
+    screen.submit("Go.")
+    screen.expect("Hand off now")
+    screen.submit(f"/ctx {choice}")
+    mod.wait(lambda: mod.turns_ended)
+    assert (mod.requests()[-1].tokens < FREED) == (choice != "snooze")
+    assert len({request.session for request in mod.requests()}) == 1 + (choice == "handoff")
+    assert mod.log("link")[-1]["link"] == "mod"
+
+
 def test_by_default_the_hooks_link_leaves_claude_running_and_its_parts_arrive_in_order(without_mods):
     world = without_mods
     world.configure("handoff: {strategy: compact}")

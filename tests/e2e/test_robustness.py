@@ -15,7 +15,6 @@ import pytest
 from screen import Screen
 from world import PAST_RED, bash, bulk
 
-import wrapclaude
 from wrapclaude.demo.api import text
 
 
@@ -176,10 +175,7 @@ def test_only_our_own_claude_is_answered(mod):
 
 
 def test_sixteen_sessions_hand_off_in_one_folder_beside_an_upgrade(mod):
-    installed = mod.home / "site/wrapclaude"
-    shutil.copytree(Path(wrapclaude.__file__).parent, installed)
-    shutil.copy(Path(__file__).parents[2] / "config/default.yaml", installed / "config")
-    mod.env["PYTHONPATH"] = str(installed.parent)
+    installed = mod.install_a_copy()
     upgraded, steps = threading.Event(), defaultdict(int)
 
     def work(request):

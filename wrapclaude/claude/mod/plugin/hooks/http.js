@@ -1,10 +1,9 @@
 // Getting one request through to wrapclaude. One that fails is sent once more, and wrapclaude knows it by its serial.
 
+import { outsideHooks } from "./outside.js"
 import { state } from "./state.js"
 
 const instance = crypto.randomUUID()
-const repeats = []
-let wakeRepeater
 let serial = 0
 
 // A request that times out shows that wrapclaude hangs, unless it is one that `mayTimeOut`.
@@ -17,19 +16,6 @@ export async function request($, messages, mayTimeOut) {
     return await $.http.fetch(url, init)
   } catch (error) {
     if (Date.now() - began > 0.9 * init.timeoutMs && !mayTimeOut) throw error
-    return new Promise(resolve => {
-      repeats.push({ url, init, resolve })
-      wakeRepeater()
-    })
-  }
-}
-
-// Esc cancels every call that stems from one of the turn's hooks, or from a timer that they set. So repeats are made by
-// this loop, which is begun before any turn.
-export async function repeatOutsideTurns($) {
-  if (wakeRepeater) return
-  for (;;) {
-    await new Promise(resolve => (wakeRepeater = resolve))
-    for (const { url, init, resolve } of repeats.splice(0)) resolve($.http.fetch(url, init))
+    return outsideHooks(() => $.http.fetch(url, init)) // Esc may have cancelled it
   }
 }

@@ -2,12 +2,14 @@
 // Most messages wait in the outbox, so that a step waits for one round trip at most.
 
 import { showGauge, showOffer } from "./drawing.js"
-import { repeatOutsideTurns, request } from "./http.js"
+import { request } from "./http.js"
 import { obey } from "./orders.js"
+import { beginOutsideHooks, outsideHooks } from "./outside.js"
 import { followSession, refresh } from "./reading.js"
 import { state } from "./state.js"
 
 const UNHURRIED_MS = 200
+const NEED_THE_SESSION = ["submit", "compact", "restart"]
 export const outbox = []
 let posting = Promise.resolve()
 let greeting, unhurriedTimer
@@ -56,8 +58,7 @@ export async function sendAtOnce($, type, fields) {
   const answer = await post($, [encode({ type, ...fields })], type === "listen")
   state.quietBelow = 0 // it may have asked for something at the end of this step
   for (const order of answer.orders ?? []) {
-    // A command's hook holds the session, so what needs the session starts when it has returned.
-    if (order.do === "submit" || order.do === "compact") $.clock.after(0, () => obey($, order))
+    if (NEED_THE_SESSION.includes(order.do)) void outsideHooks(() => obey($, order))
     else await obey($, order)
   }
   return answer
@@ -84,7 +85,7 @@ export async function greet($) {
   ])
   state.address = JSON.parse(await $.fs.read(file))
   state.firstSession = id
-  void repeatOutsideTurns($)
+  void beginOutsideHooks()
   state.greeted = await send($, "hello", { dataRules, seesGuard: state.seesGuard })
   state.isGuarded = Boolean(state.greeted.isGuarded)
   if (state.greeted.isReloaded) state.session = id

@@ -6,6 +6,8 @@ import { send } from "./link.js"
 import { followSession, refresh } from "./reading.js"
 import { MAIN, state } from "./state.js"
 
+const COMMAND_HOLDS_MS = 2000
+const LOAD_AGAIN_MS = 10
 let heldNotices // while a new session starts, which wipes the screen
 let dialog // while one is open
 
@@ -64,7 +66,7 @@ async function restart($, order) {
   const notices = (heldNotices = [])
   handovers.set(MAIN, order.text)
   const messages = state.isGuarded ? [{ role: "user", text: order.text, toolUses: [] }] : []
-  const loaded = await $.session.load({ messages }).catch(error => ({ skip: String(error) }))
+  const loaded = await load($, messages)
   if (!loaded.skip) {
     state.isOvertaken = false // that end of a session was ours
     await followSession($)
@@ -78,6 +80,17 @@ async function restart($, order) {
   state.title = order.title
   if (order.lastAnswer) await showLastAnswer($, order.lastAnswer)
   return loaded
+}
+
+// The command that asked for this holds the conversation until a moment after its hook has returned.
+async function load($, messages) {
+  try {
+    return await $.session.load({ messages })
+  } catch (error) {
+    await $.clock.sleep(LOAD_AGAIN_MS)
+    const mayBeOurCommand = Date.now() - state.commandAnsweredAt < COMMAND_HOLDS_MS && !state.isOvertaken
+    return mayBeOurCommand ? load($, messages) : { skip: String(error) }
+  }
 }
 
 async function reportFreed($, freeing) {

@@ -156,6 +156,7 @@ export function register(on) {
     if (!state.address) return next(e)
     expectOutput()
     const { output } = await sendAtOnce($, "command", { name: e.command, argument: e.args })
+    state.commandAnsweredAt = Date.now()
     return { text: output, isTextDisplayOnly: true }
   })
 }

@@ -30,5 +30,6 @@ export const state = {
   isCopying: false, // the messages that were kept are being appended again
   title: undefined, // for the new session, at its first prompt
   ownPrompt: undefined, // the line that carries the work on
+  commandAnsweredAt: 0, // the time, unless a turn has begun since
   isOvertaken: false, // the user has cleared, resumed or rewound, so the work that we stopped is gone
 }
