@@ -98,7 +98,6 @@ class Handoff:
     def __init__(self, strategy: Strategy, resume: str, after_skill: str) -> None:
         self.state: State = Working()
         self.attempts = 0  # contexts freed since the model last replied
-        self._no_restart_in: Window | None = None  # where one has failed, and red is left to Claude Code's compaction
         self.configure(strategy, resume, after_skill)
 
     def configure(self, strategy: Strategy, resume: str, after_skill: str) -> None:
@@ -280,7 +279,7 @@ class Handoff:
             return self._move(Saving(second_try, "restart"), SaveArchive("restart"))
         notice = a.Notice("not_freed", "Claude Code would not free its context, so this session goes on as it is.")
         if way == "restart" and not now.can.compact:  # as under a dialog. Our summary can still join Claude Code's.
-            self._no_restart_in = now.window
+            now.window.restart_has_failed = True
             return [notice, *self._drop_job(now)]
         return [notice, *self.give_up(now)]
 
@@ -343,7 +342,7 @@ class Handoff:
         return [*self._hindrance(job, now), *self._go_on(job.unless_refused())]
 
     def _choose(self, job: Job, now: Situation) -> Remedy | None:
-        if job.reason == "red" and now.window is self._no_restart_in:
+        if job.reason == "red" and now.window.restart_has_failed:
             return None
         return choose(job, self._strategy, now.can, now.ties())
 

@@ -19,4 +19,5 @@ class Window:
     note_asked: bool = False
     offers_at_orange: bool = False
     has_lapsed: bool = False  # the prompt cache has, and the user has not declined a handoff
+    restart_has_failed: bool = False  # so red is left to Claude Code's compaction
     paused: Literal["", "snoozed", "failed", "blocked"] = ""  # why there is to be no handoff

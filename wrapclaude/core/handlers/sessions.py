@@ -9,6 +9,7 @@ from wrapclaude.model import events as e
 from wrapclaude.model.actions import KeepTasks, Notice, Outputs
 from wrapclaude.model.effects import Log, OpenConversation, SaveArchive, StopStoring
 from wrapclaude.model.entries import Entry
+from wrapclaude.model.readings import Emptied
 
 
 def started(state: State, event: e.SessionStarted) -> Outputs:
@@ -19,9 +20,8 @@ def started(state: State, event: e.SessionStarted) -> Outputs:
     state.new_window()
     if state.conversation.carried_tokens and (event.source == "compact" or state.handoff.is_restarting):
         state.window.gauge.start_with(state.conversation.carried_tokens)
-    elif event.source == "compact" and state.window.gauge.baseline:
-        # Claude Code keeps the last exchange, which no reading shows. So this window says nothing of the baseline.
-        state.window.gauge.restart(state.window.gauge.baseline)
+    elif event.source == "compact":
+        state.window.gauge.add(Emptied())
     state.conversation.carried_tokens = 0
     if is_same and event.source == "compact":
         return [log, *_compacted(state)]

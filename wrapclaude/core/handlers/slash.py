@@ -14,6 +14,7 @@ from wrapclaude.text.printable import printable
 from wrapclaude.text.quote import users
 
 _STILL_READING = "This session's long transcript is still being read. Try again in a few seconds."
+_NEED_THE_PAST = ("summary", "handoff", "compact", "go", "fork", "plan")
 _PAUSES = {
     "snoozed": "snoozed",
     "failed": "off for this window, since one failed",
@@ -22,11 +23,13 @@ _PAUSES = {
 
 
 def command(state: State, event: Command) -> Outputs:
+    choice, text = _choice_and_text(event)
+    is_known = event.name == "ctx" and choice in (*_CHOICES, *_WITH_TEXT)
+    log = Log("command", {"name": event.name, "choice": choice if is_known else ""})
+    if state.reading_past and choice in _NEED_THE_PAST:
+        return [log, CommandOutput(_STILL_READING)]
     if event.name == "handoff":
-        return [Log("command", {"name": event.name, "choice": ""}), *_hand_off_with_goal(state, event.argument.strip())]
-    choice, text = (*event.argument.split(maxsplit=1), "", "")[:2]
-    choice, text = choice.lower(), text.strip()
-    log = Log("command", {"name": event.name, "choice": choice if choice in (*_CHOICES, *_WITH_TEXT) else ""})
+        return [log, *_hand_off_with_goal(state, text)]
     if not choice:
         return [log, CommandOutput(_report(state))]
     if choice in _WITH_TEXT:
@@ -37,6 +40,13 @@ def command(state: State, event: Command) -> Outputs:
     if answers and not (state.open_offer and state.open_offer.kind == answers):
         return [log, CommandOutput("That offer is not open.")]
     return [log, *carry_out(state)]
+
+
+def _choice_and_text(event: Command) -> tuple[str, str]:
+    if event.name == "handoff":
+        return "handoff", event.argument.strip()
+    choice, text = (*event.argument.split(maxsplit=1), "", "")[:2]
+    return choice.lower(), text.strip()
 
 
 def _report(state: State) -> str:
@@ -72,14 +82,7 @@ def _hand_off_with_goal(state: State, goal: str) -> Outputs:
     return _hand_off(state, Job("asked", prompt))
 
 
-def _preview(state: State) -> Outputs:
-    return [CommandOutput(_STILL_READING) if state.reading_past else SaveArchive("preview")]
-
-
 def _hand_off(state: State, job: Job) -> Outputs:
-    if state.reading_past:
-        state.conversation.goal = ""
-        return [CommandOutput(_STILL_READING)]
     if state.handoff.is_past_return:
         return [CommandOutput("A handoff is already under way.")]
     state.window.plan.withdraw()
@@ -128,7 +131,7 @@ _CHOICES: dict[str, tuple[str, Callable[[State], Outputs]]] = {
     "show": ("", _show),
     "go": ("", lambda state: _answer(state, takes=True)),
     "no": ("", lambda state: _answer(state, takes=False)),
-    "summary": ("", _preview),
+    "summary": ("", lambda _: [SaveArchive("preview")]),
     "snooze": ("", _snooze),
     "unsnooze": ("", _unsnooze),
     "handoff": ("", lambda state: _hand_off(state, Job("asked"))),
