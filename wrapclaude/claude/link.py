@@ -15,6 +15,7 @@ from wrapclaude.model.status import Hints
 
 Answer = TypeVar("Answer")
 _POLL, _SLOW_POLL = 0.003, 0.1  # seconds
+_SECONDS_OF_HASTE = 1  # after which a wait is polled slowly
 _SECONDS_FOR_PAST = 10
 
 
@@ -40,12 +41,15 @@ Script = Generator[Step, list[Action], Answer]
 
 
 def wait_until(holds: Callable[[], object], seconds: float, is_in_transcript: bool = False) -> Script[None]:
-    for _ in range(int(seconds / _POLL)):
+    waited = 0.0
+    while waited < seconds:
         if is_in_transcript:
             yield ReadTranscript()
         if holds():
             return
-        yield Pause(_POLL)
+        pause = _POLL if waited < _SECONDS_OF_HASTE else _SLOW_POLL
+        waited += pause
+        yield Pause(pause)
 
 
 def read_until(holds: Callable[[], object], seconds: float) -> Script[None]:
@@ -72,10 +76,7 @@ class Host(Protocol):
 
 def await_past(host: Host) -> Script[None]:
     """A resumed session's transcript, which takes seconds to read if it has hundreds of megabytes."""
-    for _ in range(int(_SECONDS_FOR_PAST / _SLOW_POLL)):
-        if not host.hints().reading_past:
-            return
-        yield Pause(_SLOW_POLL)
+    return wait_until(lambda: not host.hints().reading_past, _SECONDS_FOR_PAST)
 
 
 class Link(Protocol):

@@ -33,7 +33,6 @@ class Control:
         self.turns_just_ended = 0
         self._host, self._setup, self._runner = host, setup, runner
         self._is_starting = False
-        self._just_queued: set[object] = set()
 
     def take_up(self, given: p.Input) -> None:
         """A session has begun."""
@@ -50,7 +49,7 @@ class Control:
 
     def prompt_queued(self) -> None:
         """The transcript will say so too, but not at once."""
-        self._just_queued.add(prompt := object())
+        self.watcher.just_queued.add(prompt := object())
         self._host.start(self._await_queue(prompt))
 
     def hindrance(self) -> str:
@@ -62,8 +61,6 @@ class Control:
             return "Remote Control is active"
         if lives_on := self.watcher.what_lives_on():
             return lives_on
-        if self._just_queued:
-            return "a message is queued"
         if not keys:
             return "" if self.just_submitted else "a draft cannot be seen in this terminal"
         return "you may have a draft or a dialog open" if keys.may_have_draft or keys.in_dialog else ""
@@ -93,8 +90,6 @@ class Control:
 
     def turn_ended(self, outcome: e.TurnOutcome) -> Script[None]:
         self.watcher.interrupted, self.watcher.unwritten_prompt = False, ""
-        if outcome in ("too_long", "too_large"):  # the queue has drained, and nothing must hold up the rescue
-            self._just_queued.clear()
         self._host.start(self._distrust_status_line())
         yield from self.emit(e.TurnEnded(outcome))
         agents = len(self.watcher.agents)
@@ -188,7 +183,7 @@ class Control:
 
     def _await_queue(self, prompt: object) -> Script[None]:
         yield Pause(_SLOW_TRANSCRIPT)
-        self._just_queued.discard(prompt)
+        self.watcher.just_queued.discard(prompt)
 
     def _distrust_status_line(self) -> Script[None]:
         self.turns_just_ended += 1

@@ -28,6 +28,7 @@ class Watcher:
         self.unwritten: dict[str, str] = {}  # what has been reported, by the id of its call or its row
         self.interrupted = self.has_replied = False
         self.unwritten_prompt = ""
+        self.just_queued: set[object] = set()  # one for each message that the transcript may not show yet
         self._keys = keys
         self._open_calls: dict[str, str] = {}  # the id of each call's result, and its own
         self._closed_calls: deque[str] = deque(maxlen=500)
@@ -52,7 +53,7 @@ class Watcher:
         """What a relaunch would end, in words."""
         if self.jobs or self.agents or self._unreported:
             return "background work is running"
-        return "a message is queued" if self._queued else self._lives_on
+        return "a message is queued" if self._queued or self.just_queued else self._lives_on
 
     def seconds_to_settle(self) -> float:
         """How long it is worth waiting for the rest of a stopped turn: a tool may run for long, a write may not."""
@@ -64,6 +65,7 @@ class Watcher:
         refusal, self._refusal = self._refusal, None
         if refusal:
             self._queued = 0  # the turn is over, so the queue has drained, whatever its rows add up to
+            self.just_queued.clear()
             self._unreported.clear()
         return refusal
 
