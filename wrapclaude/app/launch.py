@@ -133,3 +133,4 @@ class _Supervised:
         """Loading beside claude would put off its first prompt. Once it calls us, it is waiting for us."""
         while not self._has_drawn.wait(0.02) and not select.select(self._setup.sockets, [], [], 0)[0]:
             pass
+        self._runner.cues.pop(_FIRST_PROMPT, None)

@@ -105,7 +105,6 @@ class Replay:
 
     def _take_entry(self, entry: en.Entry) -> None:
         if isinstance(entry, en.Prompt) and entry.how in ("prompt", "queued", "command"):
-            self._catch_up()
             if entry.how != "queued":
                 self._end_step(ends_turn=True)
                 self._lapse_before(entry)

@@ -42,7 +42,6 @@ class HooksLink:
         self._steps, self._mcp = Steps(host, self._control), McpServer()
         self._has_ended = False  # the session, as at /clear
         self._is_opening = self._is_checking = self._is_cold = False
-        runner.cues[_BANNER] = lambda: host.start(self._check_for_refusal())
 
     def abilities(self) -> e.Abilities:
         hindrance = self._control.hindrance()
@@ -123,6 +122,7 @@ class HooksLink:
                 return False
         self._has_ended = False
         control.take_up(given)
+        self._runner.cues[_BANNER] = lambda: self._host.start(self._check_for_refusal())
         transcript = Path(given.transcript_path)
         has_past = transcript.exists() and transcript.stat().st_size
         started = e.SessionStarted(given.session_id, given.transcript_path, given.cwd, "resume" if has_past else "new")
