@@ -4,9 +4,8 @@ from wrapclaude.model import entries as en
 from wrapclaude.model.events import Abilities
 from wrapclaude.model.history import History
 from wrapclaude.summary.facts import latest_plan
-from wrapclaude.summary.sections import WHOLE_PROMPT
+from wrapclaude.summary.sections import is_a_rule
 from wrapclaude.text.quote import inline
-from wrapclaude.text.sentences import states_a_rule
 
 
 def of(history: History, can: Abilities) -> list[str]:
@@ -23,8 +22,7 @@ def of(history: History, can: Abilities) -> list[str]:
     if plan and plan.state != "approved" and "plan_mode" in history.reminders:
         names.append("the plan file")
     # The classifier reads only the user's own messages, and a seed cannot be one.
-    rules = (said for said in history.prompts() if states_a_rule(said.text[:WHOLE_PROMPT]))
-    if "auto_mode" in history.reminders and any(rules):
+    if "auto_mode" in history.reminders and any(map(is_a_rule, history.prompts())):
         names.append("auto mode's knowledge of the user's rules")
     if history.queued or can.queued:
         names.append("queued input")

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+WHOLE_PROMPT = 2400  # characters. A longer one is a paste.
+
 
 class Entry(Struct):
     turn: int

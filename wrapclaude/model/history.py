@@ -225,7 +225,8 @@ class History:
         self._keep(first.turn, self.turn + 1)
         self.began = first.time
         earlier = (prompt for prompt in prompts if prompt.turn < first.turn and prompt.how in ("prompt", "queued"))
-        rules = [en.Prompt(each.turn, " ".join(found)) for each in earlier if (found := rules_in(each.text[:2400]))]
+        stated = ((each.turn, rules_in(each.text[: en.WHOLE_PROMPT])) for each in earlier)
+        rules = [en.Prompt(turn, " ".join(found)) for turn, found in stated if found]
         self._earlier = _Earlier([*rules, *self._earlier])
         self._facts = [*(each for each in standing if each.turn < first.turn and each.kind != "command"), *self._facts]
         return first.turn

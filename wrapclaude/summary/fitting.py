@@ -42,6 +42,7 @@ class Section(Struct):
 
     title: str
     items: list[Item]
+    left_out: int = 0  # entries that were not made into items
 
     def render(self) -> str:
         if not self.items:
@@ -53,7 +54,7 @@ class Section(Struct):
             if item.shown:
                 lines.append(item.shown)
                 under = item.under
-        if cut := sum(not item.shown for item in self.items):
+        if cut := self.left_out + sum(not item.shown for item in self.items):
             lines.append(f"({cut:,} more cut for room: see the archive.)")
         return "\n".join(lines) + "\n\n"
 

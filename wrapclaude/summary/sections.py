@@ -13,10 +13,10 @@ from wrapclaude.text.quote import code, inline, quoted, users
 from wrapclaude.text.redact import REDACTED
 from wrapclaude.text.sentences import states_a_rule
 
-WHOLE_PROMPT = 2400  # a longer one is a paste
 _BARE_REPLY = 25  # characters: "continue", "yes, do it"
 _LONG_AGO = 40  # turns
 _FIRST_PROMPTS, _LATEST_PROMPTS = 3, 10
+_RANKED_PROMPTS = 2000  # more than could fit. Of those before them, only the first and the rules have a chance.
 _PROGRESS: dict[Progress, str] = {
     "answered": "Claude answered this and ended its turn.",
     "asked back": "Claude ended its turn with a question, and is waiting for the user's answer.",
@@ -48,7 +48,7 @@ def request(facts: Facts, chars: int) -> Section:
     if not said:
         return Section("The request in hand", [])
     head = f"The user, turn {said.turn}:\n"
-    sizes = {"essential": min(WHOLE_PROMPT, chars // 8), "request": chars // 5, "whole": None}
+    sizes = {"essential": min(en.WHOLE_PROMPT, chars // 8), "request": chars // 5, "whole": None}
     items = [Item({step: head + excerpt(said, size) for step, size in sizes.items()}, 9)]
     if len(said.text) <= _BARE_REPLY and said.how != "command" and (fuller := _fuller_request(facts, said)):
         items.append(Item({"urgent": f"Before that, at turn {fuller.turn}:\n{excerpt(fuller, 500)}"}, 9))
@@ -56,12 +56,14 @@ def request(facts: Facts, chars: int) -> Section:
 
 
 def user_words(facts: Facts, set_aside_before: int) -> Section:
-    earlier = [said for said in facts.user_words if said is not facts.request]
+    everything = [said for said in facts.user_words if said is not facts.request]
+    long_ago = range(_FIRST_PROMPTS, len(everything) - _RANKED_PROMPTS)
+    earlier = [said for number, said in enumerate(everything) if number not in long_ago or is_a_rule(said)]
     rarity = _rarity(earlier)
     items = []
     for number, said in enumerate(earlier):
         head = f"[{said.turn}] {speaker(said)}" + (":\n" if said.text else ".")
-        is_paste, is_rule = len(said.text) > WHOLE_PROMPT, states_a_rule(said.text[:WHOLE_PROMPT])
+        is_paste, is_rule = len(said.text) > en.WHOLE_PROMPT, is_a_rule(said)
         step = "old topic" if said.turn < set_aside_before and not is_rule else "words"
         forms = {step: head + (said.text and excerpt(said, 900 if is_paste else None))}
         if is_paste:
@@ -72,7 +74,11 @@ def user_words(facts: Facts, set_aside_before: int) -> Section:
         items.append(
             Item(forms, priority, "Rules and preferences here still apply. Tasks here are not to be started again.")
         )
-    return Section("What else the user said, in order", items)
+    return Section("What else the user said, in order", items, left_out=len(everything) - len(earlier))
+
+
+def is_a_rule(said: en.Prompt) -> bool:
+    return states_a_rule(said.text[: en.WHOLE_PROMPT])
 
 
 def state(facts: Facts) -> Section:
@@ -160,7 +166,7 @@ def _fuller_request(facts: Facts, bare: en.Prompt) -> en.Prompt | None:
 
 def _rarity(prompts: list[en.Prompt]) -> list[float]:
     """From 0 to 1: how few of the other prompts have each one's words. That needs no knowledge of the language."""
-    words = [set(re.findall(r"[^\W\d]+", said.text[:WHOLE_PROMPT].lower())) for said in prompts]
+    words = [set(re.findall(r"[^\W\d]+", said.text[: en.WHOLE_PROMPT].lower())) for said in prompts]
     uses = Counter(word for each in words for word in each)
     scale = math.log(len(prompts) + 1)
     return [1 - sum(math.log(uses[word]) for word in each) / len(each) / scale if each else 0 for each in words]

@@ -16,6 +16,7 @@ from wrapclaude.text.numbers import plural
 from wrapclaude.text.quote import code, inline
 
 _PROMPT_CHARS = 160  # the summary has the user's words, so here they only show where each request came
+_MOST_PROMPTS = 1000  # the History has let go of the answers to any earlier ones
 _LEAST_EXCERPT = 120  # a shorter one would say little more than its cut mark
 _CUT_MARK_CHARS, _GAP_CHARS = 30, 30
 _CLOSE_ENOUGH = 0.985
@@ -37,7 +38,14 @@ class _Piece:
 
 
 def tell(messages: list[Spoken], history: History, chars: int, media_folder: str) -> str:
-    pieces = _pieces(messages, history, media_folder)
+    prompts = [at for at, message in enumerate(messages) if isinstance(message, en.Prompt)]
+    start = prompts[-_MOST_PROMPTS] if len(prompts) > _MOST_PROMPTS else 0
+    before = f"{_gap(messages[:start])}\n" if start else ""
+    story = _fitted(_pieces(messages[start:], history, media_folder), chars - len(before))
+    return story and before + story
+
+
+def _fitted(pieces: list[_Piece], chars: int) -> str:
     target, best = float(chars), ""
     for _ in range(5):  # the estimate of the length is rough, so aim again by how far it missed
         generosity, is_whole = _most_generous(pieces, target)
