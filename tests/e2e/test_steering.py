@@ -54,6 +54,29 @@ def test_what_is_carried_is_not_drawn_again_and_can_be_asked_for(mod):
     screen.expect("Getting the rest back")
 
 
+def test_a_handoff_between_turns_runs_the_users_hooks_once_and_is_not_called_blocked(mod):
+    hook = [{"hooks": [{"type": "command", "command": "echo ran >> hooks.log"}]}]
+    screen = mod.start("--settings", json.dumps({"hooks": {"PreCompact": hook}}))
+    mod.turn(RULE, [bash("true")])
+    screen.submit("/ctx compact")
+    screen.expect(RECEIPT)
+    assert not screen.until(lambda: "blocked" in screen.shown, 3)
+    assert (mod.project / "hooks.log").read_text() == "ran\n" and not mod.requests("compaction")
+
+
+def test_a_handoff_between_turns_that_fails_leaves_all_the_messages_to_the_summariser(mod):
+    module = mod.install_a_copy() / "core/briefing.py"
+    module.write_text(f"{module.read_text()}\nin_place = None\n")
+    mod.expects_faults = True
+    screen = mod.start()
+    mod.turn(RULE, [bash("true")])
+    mod.turn("SECOND-PROMPT", [bash("true")])
+    screen.submit("/ctx compact")
+    screen.expect("Compacted")
+    [request] = mod.requests("compaction")
+    assert RULE in request.seen and "SECOND-PROMPT" in request.seen
+
+
 def test_an_earlier_receipt_and_a_commands_output_are_not_drawn_again(mod):
     mod.configure("handoff: {strategy: compact}")
     screen = mod.start(rows=70)

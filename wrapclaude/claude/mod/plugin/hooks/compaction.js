@@ -5,8 +5,6 @@ import { expectCarried } from "./drawing.js"
 import { send, sendAtOnce } from "./link.js"
 import { MAIN, state } from "./state.js"
 
-const ABANDONED_MS = 1500
-
 // These three are by agent.
 const compactions = new Map() // that are under way
 export const handovers = new Map() // what the next context is given at its SessionStart
@@ -54,15 +52,22 @@ export async function compact($, e, next) {
     const { skip } = await send($, "compact", { trigger: e.trigger })
     return skip ? { skip } : next(instructed)
   }
-  const current = { agent, trigger: e.trigger, context: e.messages, isUnwanted: !agent && isOn(state.lowered?.autoIsOff) }
+  // Blocking a /compact would leave "compaction blocked" on the screen. So ours is begun on a single message, which
+  // Claude Code gives up on without a word, after its hooks.
+  const isOnlyForHooks = state.hasAskedToCompact && e.trigger === "manual"
+  if (isOnlyForHooks) state.hasAskedToCompact = false
+  const isUnwanted = !agent && isOn(state.lowered?.autoIsOff)
+  const current = { agent, trigger: e.trigger, context: e.messages, isUnwanted, isOnlyForHooks }
   compactions.set(agent, current)
   if (!agent) await restoreCompactionPoint($)
-  const replaced = new Promise(resolve => (current.abandon = () => resolve([{}])))
-  const [theirs] = await Promise.race([Promise.allSettled([next(instructed)]), replaced])
+  const begun = isOnlyForHooks ? { ...instructed, messages: e.messages.slice(0, 1) } : instructed
+  const [theirs] = await Promise.allSettled([next(begun)])
   compactions.delete(agent)
-  // It may have given up before its hooks, as it does with very few messages.
-  const answer = current.answer ?? (theirs.value?.messages ? {} : await askAbout($, current))
+  // It may have given up before its hooks, or another plugin may have answered it.
+  const isSummarised = theirs.value?.messages && !isOnlyForHooks
+  const answer = current.answer ?? (isSummarised ? {} : await askAbout($, current))
   if (answer.skip) return { skip: answer.skip }
+  if (!answer.messages && isOnlyForHooks && !theirs.value?.skip) return next(instructed)
   if (!answer.messages) return theirs.value ?? Promise.reject(theirs.reason)
   handovers.set(agent, answer.attached)
   expectRepeats(agent, answer.repeats)
@@ -84,14 +89,8 @@ export async function beforeCompaction($, e, next) {
   }
   current.answer = await askAbout($, current)
   const { messages, skip } = current.answer
-  if (messages) {
-    // Blocking it while it is still wanted would put "compaction blocked" on the screen.
-    // Claude Code does not always say when it no longer is, so the wait has a limit.
-    const isAbandoned = $.clock.sleep(ABANDONED_MS, { signal: next.signal }).catch(() => {})
-    current.abandon()
-    await isAbandoned
-  }
-  return messages || skip || current.isUnwanted ? { ...theirs, block: "wrapclaude is handing off" } : theirs
+  const mustEnd = (messages || skip || current.isUnwanted) && !current.isOnlyForHooks
+  return mustEnd ? { ...theirs, block: "wrapclaude is handing off" } : theirs
 }
 
 function askAbout($, { agent, trigger, context }) {

@@ -48,9 +48,12 @@ async function isOvertaken() {
 }
 
 async function compactBetweenTurns($) {
-  if (!(await isOvertaken())) return $.command.run({ command: "compact" })
-  await refresh($)
-  return { skip: "the conversation is another" }
+  if (await isOvertaken()) {
+    await refresh($)
+    return { skip: "the conversation is another" }
+  }
+  state.hasAskedToCompact = true
+  return $.command.run({ command: "compact" }).finally(() => (state.hasAskedToCompact = false))
 }
 
 export async function submit($, text) {

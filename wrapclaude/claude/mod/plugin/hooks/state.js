@@ -27,6 +27,7 @@ export const state = {
 
   // A handoff
   lowered: undefined, // the user's own variables, while ours make Claude Code compact before its next request
+  hasAskedToCompact: false, // between turns, and that compaction has not begun yet
   isCopying: false, // the messages that were kept are being appended again
   title: undefined, // for the new session, at its first prompt
   ownPrompt: undefined, // the line that carries the work on
