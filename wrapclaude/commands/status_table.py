@@ -69,7 +69,7 @@ def _agents_row(agent: AgentStatus) -> Row:
 
 
 def _gauge(percent: float | None) -> str:
-    return "" if percent is None else f"{bar(percent)} {percent:3.0f}%"
+    return "" if percent is None else f"{bar(percent)} {int(percent):3}%"
 
 
 def _widths(rows: list[Row], width: int) -> dict[str, int]:
