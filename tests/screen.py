@@ -72,6 +72,21 @@ class Screen:
         self.pump(0.3)
         self.send("\r")
 
+    def press(self, key):
+        """In a dialog, which may be slow to draw, and ignores keys for a moment once it has."""
+        self.pump(0.4)
+        before = self.shown
+        self.send(key)
+        self.until(lambda: self.shown != before, 10)
+
+    def rewind(self, prompts):
+        """In the list of /rewind, go back so many prompts."""
+        self.expect(r"❯ \(current\)")
+        for key in ["\x1b[A"] * prompts + ["\r"]:
+            self.press(key)
+        self.expect("Restore conversation")
+        self.press("\r")
+
     def click(self, label):
         self.expect(re.escape(label))
         row, line = next((n, line) for n, line in reversed(list(enumerate(self.screen.display))) if label in line)

@@ -151,7 +151,8 @@ def choose(world, label, word):
         world.screen.submit(f"/wrapclaude:ctx {word}")
     else:
         world.screen.click(label)
-    world.screen.pump(4 if world.on_hooks else 1)
+    assert world.screen.until(lambda: world.log("freed" if word == "fork" else "command"))
+    world.screen.pump(2 if world.on_hooks else 1)
 
 
 def test_fork_keeps_only_the_new_topic_and_a_pointer_back(every):

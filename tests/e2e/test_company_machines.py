@@ -167,7 +167,9 @@ def test_the_status_line_that_runs_is_the_one_that_claude_would_run(hooks, flags
     hooks.project.mkdir(exist_ok=True)
     for command, arguments in (([NEW], hooks.arguments[:-2]), ([WRAPCLAUDE], hooks.arguments)):
         hooks.command, hooks.arguments = command, arguments
-        hooks.start(*flags).pump(0.5)
+        screen = hooks.start(*flags)
+        screen.until(lambda: any(hooks.home.glob("ran-*")), 10 if runs else 0)
+        screen.pump(0.5)  # for one that should not run
         assert "".join(path.name[4:] for path in hooks.home.glob("ran-*")) == runs
         for path in hooks.home.glob("ran-*"):
             path.unlink()

@@ -76,32 +76,29 @@ def test_compacting_in_place_keeps_the_session_and_the_turn(mod):
     assert "Where this work stands" not in mod.screen.shown
 
 
-@pytest.mark.parametrize("choice", ["handoff", "snooze"])
-def test_ask_can_be_answered_by_command(either, choice):
-    either.configure("handoff: {strategy: ask}")
-    screen = either.start()
-    either.script = [either.jump_to(PAST_RED)]
+def answer_by_command(world, choice):
+    world.configure("handoff: {strategy: ask}")
+    screen = world.start()
+    world.script = [world.jump_to(PAST_RED)]
     screen.submit("Go.")
     screen.expect("Hand off now")
     screen.submit(f"/ctx {choice}")
-    either.wait(lambda: either.turns_ended)
-    assert (either.requests()[-1].tokens < FREED) == (choice != "snooze")
+    world.wait(lambda: world.turns_ended)
+    assert (world.requests()[-1].tokens < FREED) == (choice != "snooze")
+    assert len({request.session for request in world.requests()}) == 1 + (choice == "handoff")
+
+
+@pytest.mark.parametrize("choice", ["handoff", "snooze"])
+def test_ask_can_be_answered_by_command(either, choice):
+    answer_by_command(either, choice)
 
 
 @pytest.mark.parametrize("choice", ["handoff", "compact", "snooze"])
-def test_a_command_works_on_a_machine_where_its_hook_is_slow_to_return(mod, choice):
+def test_a_command_works_when_its_hook_is_slow_to_return(mod, choice):
     module, answer = mod.install_a_copy() / "claude/mod/plugin/hooks/register.js", "return { text: output"
     assert answer in module.read_text()
     module.write_text(module.read_text().replace(answer, f"await $.clock.sleep(500); {answer}"))
-    mod.configure("handoff: {strategy: ask}")
-    screen = mod.start()
-    mod.script = [mod.jump_to(PAST_RED)]
-    screen.submit("Go.")
-    screen.expect("Hand off now")
-    screen.submit(f"/ctx {choice}")
-    mod.wait(lambda: mod.turns_ended)
-    assert (mod.requests()[-1].tokens < FREED) == (choice != "snooze")
-    assert len({request.session for request in mod.requests()}) == 1 + (choice == "handoff")
+    answer_by_command(mod, choice)
     assert mod.log("link")[-1]["link"] == "mod"
 
 
@@ -177,10 +174,7 @@ def test_a_rewind_across_a_handoff_takes_those_turns_out_of_the_next_briefing(mo
     for prompt, tokens in [("PROMPT-ONE", 100_000), ("PROMPT-TWO", 150_000), ("PROMPT-THREE", 168_000)]:
         mod.turn(prompt, mod.jump_to(tokens))
     screen.submit("/rewind")
-    screen.expect("Rewind")
-    for key in ["\x1b[A"] * ups + ["\r", "\r"]:
-        screen.pump(0.4)
-        screen.send(key)
+    screen.rewind(ups)
     screen.expect(r"❯ PROMPT-TWO\s+──")
     screen.send("\x15")
     mod.turn("PROMPT-FOUR", mod.jump_to(150_000), mod.jump_to(168_000))
@@ -270,10 +264,7 @@ def test_the_gauge_follows_clear_resume_model_and_rewind(mod):
     mod.turn("Second.", mod.jump_to(110_000))
     screen.expect(r"6\d% of 167k")
     screen.submit("/rewind")
-    screen.expect("Rewind")
-    for key in ("\x1b[A", "\r", "\r"):
-        screen.pump(0.5)
-        screen.send(key)
+    screen.rewind(1)
     screen.expect(r"3\d% of 167k")
     screen.send("\x15")
     mod.turn("Third.")
@@ -524,7 +515,7 @@ def test_a_relaunch_has_the_current_mode_and_does_not_replay_the_first_prompt(wi
     screen.submit(f"/add-dir {extra}")
     screen.pump(1)
     while "Added" not in screen.shown:  # through its dialogs
-        screen.send("\x1b[B" if "❯ No" in screen.shown else "\r")
+        screen.press("\x1b[B" if "❯ No" in screen.shown else "\r")
         screen.pump(0.7)
     screen.expect("Added")
     world.turn("Go.", world.jump_to(PAST_RED))

@@ -96,10 +96,7 @@ def test_work_that_the_user_drops_during_a_handoff_is_not_carried_on(world, comm
     assert screen.until((world.project / "asked").exists)
     screen.send(f"{command}\r")
     if command == "/rewind":
-        screen.expect("Rewind")
-        for key in ("\x1b[A", "\r", "\r"):
-            screen.pump(0.7)
-            screen.send(key)
+        screen.rewind(1)
     screen.pump(2.5)
     screen.send("\x15")
     world.turn("Something else.")

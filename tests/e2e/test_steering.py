@@ -96,10 +96,11 @@ def test_an_earlier_receipt_and_a_commands_output_are_not_drawn_again(mod):
 def test_a_pin_goes_through_a_handoff_a_resume_and_a_compaction_of_claudes(any_link):
     world, pin = any_link, "The staging port is 8443 (café)"
     screen = world.start()
-    for line in (f"/ctx pin {pin}", "/ctx pin SOON-GONE", "/ctx unpin 2", "/ctx pins"):
-        screen.submit(line)
-        screen.pump(0.7)
-    assert f"1. {pin}" in screen.shown and not world.api.requests
+    answers = {f"pin {pin}": "unpin 1", "pin SOON-GONE": "unpin 2", "unpin 2": "Unpinned", "pins": f"1. {pin}"}
+    for command, answer in answers.items():
+        screen.submit(f"/ctx {command}")
+        screen.expect(re.escape(answer))
+    assert not world.api.requests
     world.turn("Go.", world.jump_to(PAST_RED, bash("sleep 0.5")))
     world.quit()
     world.start("--continue")
@@ -126,7 +127,8 @@ def test_one_chord_takes_the_offer_at_orange_and_the_draft_stays(world, is_idle)
     screen.send("half a thought")
     screen.pump(0.5)
     screen.send(TAKE)
-    screen.pump(1)
+    assert screen.until(lambda: world.log("command"))
+    screen.pump(0.5)
     (world.project / "go").touch()
     screen.expect("· 1 handoff")
     world.wait(lambda: world.turns_ended)
@@ -240,7 +242,7 @@ def test_a_side_question_decides_a_doubtful_change_of_topic(mod, policy, label, 
     mod.turn("Renew the TLS certificate on the Kubernetes ingress load balancer.", [write], [bash("sleep 0.3")])
     screen.submit("/ctx")
     screen.expect(f"Topic questions: {int(policy == 'on')}")
-    screen.pump(1)
+    screen.until(lambda: "Starting" in screen.shown, 10 if offers else 1)
     asked = [request for request in mod.requests("title") if "new_task" in request.seen]
     assert ("Starting" in screen.shown) == offers and len(asked) == (policy == "on")
     assert all(request.tokens < 1000 and "TOTAL" not in request.seen for request in asked)

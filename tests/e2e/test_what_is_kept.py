@@ -93,12 +93,13 @@ def work_until_the_context_is_freed(world, probes):
     return world.turn("/handoff look around", *probes)
 
 
-def shown_by(screen, command, keys="\x1b"):
+def shown_by(screen, command, sign):
     screen.submit(command)
-    screen.pump(1.5)
+    screen.expect(sign)
+    screen.pump(0.5)
     shown = screen.shown
-    screen.send(keys)
-    screen.pump(0.7)
+    screen.press("\x1b")
+    screen.pump(0.5)
     return shown
 
 
@@ -130,11 +131,13 @@ def test_the_manuals_table_is_what_happens(world):
         "The permission mode": "accept edits on" in bar,
         "A skill's hooks": (world.project / "sub/keep.txt").exists(),
         "`/goal`": any("GOAL" in each.seen and each.at > recalled.at for each in world.requests("title")),
-        "`/rewind` to an earlier prompt": "EARLY-PROMPT" in shown_by(screen, "/rewind").partition("Rewind")[2],
+        "`/rewind` to an earlier prompt": "EARLY-PROMPT"
+        in shown_by(screen, "/rewind", r"\(current\)|Nothing to rewind").partition("Rewind")[2],
         "The task list": "OPEN-TASK" in probed.latest,
         "The shell's directory": f"{world.project}/sub\n" in probed.latest,
         "An MCP server's state": re.search(r"PID \d+", before.seen)[0] in probed.latest,
-        "The total in `/cost`": float(re.search(r"cost:\s+\$([\d.]+)", shown_by(screen, "/cost"))[1]) > 0.25,
+        "The total in `/cost`": float(re.search(r"cost:\s+\$([\d.]+)", shown_by(screen, "/cost", r"cost: \$"))[1])
+        > 0.25,
         "Scrolling back to an earlier answer": "● EARLY-ANSWER" in scrolled_back(screen),
         "Your compaction hooks run": all((world.home / event).exists() for event in list(HOOKS)[:3]),
         "Your SessionEnd hooks stay silent": not (world.home / "SessionEnd").exists(),
