@@ -42,7 +42,10 @@ def test_the_request_its_state_and_the_open_question(t, ctx):
     t.reply("Shall I deploy it?", stop_reason="end_turn")
     assert "waiting for the user's answer" in section(ctx("summary"), "The request")
     t.user("Yes.")
-    assert "Before that, at turn 2:\n> Add the export to the billing page." in ctx("summary")
+    assert (
+        "> Yes.\nClaude has not replied to this yet.\nBefore that, at turn 2:\n> Add the export to the billing page."
+        in ctx("summary")
+    )
     assert "| Shall I deploy it?\n[8] User:\n> Yes." in ctx("summary")
 
 

@@ -50,9 +50,10 @@ def request(facts: Facts, chars: int) -> Section:
     head = f"The user, turn {said.turn}:\n"
     sizes = {"essential": min(en.WHOLE_PROMPT, chars // 8), "request": chars // 5, "whole": None}
     items = [Item({step: head + excerpt(said, size) for step, size in sizes.items()}, 9)]
+    items.append(Item({"essential": _PROGRESS[facts.status]}, 8))
     if len(said.text) <= _BARE_REPLY and said.how != "command" and (fuller := _fuller_request(facts, said)):
         items.append(Item({"urgent": f"Before that, at turn {fuller.turn}:\n{excerpt(fuller, 500)}"}, 9))
-    return Section("The request in hand", [*items, Item({"essential": _PROGRESS[facts.status]}, 8)])
+    return Section("The request in hand", items)
 
 
 def user_words(facts: Facts, set_aside_before: int) -> Section:
