@@ -9,7 +9,7 @@ export async function beginOutsideHooks() {
   if (wake) return
   for (;;) {
     await new Promise(resolve => (wake = resolve))
-    for (const begin of waiting.splice(0)) begin()
+    while (waiting.length) waiting.shift()()
   }
 }
 
