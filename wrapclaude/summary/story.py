@@ -16,7 +16,7 @@ from wrapclaude.text.numbers import plural
 from wrapclaude.text.quote import code, inline
 
 _PROMPT_CHARS = 160  # the summary has the user's words, so here they only show where each request came
-_MOST_PROMPTS = 1000  # the History has let go of the answers to any earlier ones
+_MOST_PROMPTS = 1000  # earlier ones are only counted, which keeps a very long conversation quick to tell
 _LEAST_EXCERPT = 120  # a shorter one would say little more than its cut mark
 _CUT_MARK_CHARS, _GAP_CHARS = 30, 30
 _CLOSE_ENOUGH = 0.985
