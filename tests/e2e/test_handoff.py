@@ -542,6 +542,19 @@ def test_keys_typed_during_a_relaunch_reach_the_new_input_box(without_mods):
     assert "the gap" not in world.requests()[-1].seen and world.requests()[-1].tokens < FREED
 
 
+def test_words_typed_after_esc_during_a_relaunch_are_not_taken_for_an_escape_sequence(without_mods):
+    world = without_mods
+    screen = world.start()
+    world.script = [world.jump_to(PAST_RED)]
+    screen.submit("Go.")
+    assert screen.until(lambda: world.log("restart"))
+    screen.send("\x1b")
+    screen.pump(0.2)
+    screen.send("Please stop")
+    assert screen.until(lambda: world.log("freed"))
+    screen.expect("Please stop")
+
+
 def test_compact_command_and_an_open_picker_at_red(mod):
     screen = mod.start()
     mod.turn("Never touch production.", mod.jump_to(90_000))

@@ -23,6 +23,7 @@ STDIN, STDOUT = 0, 1
 CHUNK = 65536
 LOCAL_FLAGS = 3  # their place in what tcgetattr returns
 SECONDS_HELD_AT_MOST, SECONDS_HELD_ONCE_STARTED = 10, 3
+_ESCAPE, _ENCODED_ESCAPE, _CTRL_C = b"\x1b", b"\x1b[27u", b"\x03"
 # Claude Code drops a chord whose two keys it reads at once, as they can come over a slow connection.
 _OUR_CHORDS, _SECONDS_IN_A_CHORD = (b"\x18g", b"\x18n"), 0.04
 
@@ -120,10 +121,13 @@ class Relay(Runner):
         if not data:
             self._hang_up()
             return
-        self._typed += data
         if not (self._held_until or self._released):
+            self._typed += data
             self._give_keys()
-        elif data in (b"\x1b", b"\x03", b"\x1b[27u"):
+            return
+        # Only a pause tells a plain Esc from the start of a sequence, and keys that are held lose their pauses.
+        self._typed += _ENCODED_ESCAPE if data == _ESCAPE else data
+        if data in (_ESCAPE, _ENCODED_ESCAPE, _CTRL_C):
             self.keys.on_press(True)
 
     def _give_keys(self) -> None:
