@@ -144,12 +144,12 @@ def test_a_command_does_not_wait_behind_a_slow_hook(rig, project, t, monkeypatch
     assert "LATE" in answers[0]["context"][0]
 
 
-def stopped_at_red(hooks, t):
+def stopped_at_red(hooks, t, *calls):
     hooks.hook(t, "UserPromptSubmit", prompt="Never touch production.")
     t.user("Never touch production.")
     t.bash("small")
     t.bash("large", grows=140_000)
-    assert hooks.hook(t, "PostToolBatch", tool_calls=[])["continue"] is False
+    assert hooks.hook(t, "PostToolBatch", tool_calls=calls)["continue"] is False
 
 
 def test_through_hooks_a_stopped_turn_goes_on_in_a_new_claude(rig, t, home, project):
@@ -164,6 +164,16 @@ def test_through_hooks_a_stopped_turn_goes_on_in_a_new_claude(rig, t, home, proj
     assert "Not in this new session" in seed["systemMessage"] and hooks.runner.is_held
     hooks.hook(following, "UserPromptSubmit", prompt=prompt)
     assert not hooks.runner.is_held
+
+
+def test_steps_that_claude_never_wrote_down_reach_the_new_session(rig, t, home, project):
+    hooks = rig("handoff: {strategy: restart}", link="hooks")
+    push = {"tool_use_id": "toolu_lost", "tool_name": "Bash", "tool_input": {"command": "git push"}}
+    stopped_at_red(hooks, t, push | {"tool_response": "PUSHED"})
+    hooks.pass_time(5)
+    hooks.runner.successor()
+    seed = str(hooks.hook(Transcript.of(home, project), "SessionStart", "/part/0", source="startup"))
+    assert "`git push` → `PUSHED`" in seed.partition("Do not repeat them")[2]
 
 
 def test_a_full_disk_at_a_relaunch_leaves_claude_running(rig, t, monkeypatch):

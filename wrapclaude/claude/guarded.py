@@ -144,6 +144,8 @@ class GuardedLink(ModLink):
     def _on_complete(self, message: p.Complete, answer: p.Answer) -> Script[None]:
         if message.reason == "error" or not self._host.hints().safe_unseen_steps:  # a handoff may follow at once
             yield from self._steps.await_transcript()
+        if self._host.hints().continuation:  # we stopped this turn, and a new session will go on from its steps
+            yield ReadTranscript(self.watcher.missing_rows(), to_the_end=True)
         yield from super()._on_complete(message, answer)
 
     def _put(self, answer: p.Answer, actions: list[a.Action]) -> None:

@@ -147,6 +147,7 @@ class Control:
     def _seeded(self, launch: Launch, restart: a.Restart, most_parts: int) -> Script[Launch]:
         """Claude has now written all that it will, and the user has had their chance to press Esc."""
         yield ReadTranscript()
+        yield ReadTranscript(self.watcher.missing_rows(), to_the_end=True)
         actions = yield e.ClaudeExited()
         yield from self.carry_out([action for action in actions if not isinstance(action, a.Restart)])
         seeds = [restart.seed, *(action.seed for action in actions if isinstance(action, a.Restart))]

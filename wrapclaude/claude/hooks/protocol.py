@@ -102,6 +102,8 @@ class PostToolUseFailure(Hook):
 
 class BatchCall(Struct):
     tool_use_id: str
+    tool_name: str = "a tool"
+    tool_input: Any = None
     tool_response: Any = None
 
     @property

@@ -57,6 +57,7 @@ class Steps:
 
     def batch_ended(self, hook: p.PostToolBatch) -> Script[None]:
         yield from self.expect({call.tool_use_id: call.text for call in hook.tool_calls})
+        self._steering.watcher.expect_calls(hook.tool_calls)
         yield from self.await_calls([call.tool_use_id for call in hook.tool_calls])
         yield from self._steering.emit(e.BatchEnded())
 

@@ -4,7 +4,9 @@ import math
 import re
 from collections import deque
 
+from wrapclaude.claude.hooks.protocol import BatchCall
 from wrapclaude.claude.transcript.parser import Record
+from wrapclaude.claude.transcript.rows import Message, Row
 from wrapclaude.claude.transcript.user_rows import COMMAND, COMMAND_OUTPUT
 from wrapclaude.model import entries as en
 from wrapclaude.model.readings import RequestSent
@@ -32,6 +34,7 @@ class Watcher:
         self._keys = keys
         self._open_calls: dict[str, str] = {}  # the id of each call's result, and its own
         self._closed_calls: deque[str] = deque(maxlen=500)
+        self._reported_calls: dict[str, BatchCall] = {}  # by id, until they are on disk
         self._unreported: set[str] = set()  # agents whose reports are not in the transcript yet
         self._queued = 0
         self._lives_on = self._last_reply = ""
@@ -71,6 +74,23 @@ class Watcher:
 
     def expect(self, results: dict[str, str]) -> None:
         self.unwritten |= {call: text for call, text in results.items() if call not in self._closed_calls}
+
+    def expect_calls(self, calls: list[BatchCall]) -> None:
+        reported = self._reported_calls | {call.tool_use_id: call for call in calls}
+        self._reported_calls = {key: call for key, call in reported.items() if key in self.unwritten}
+
+    def missing_rows(self) -> list[Row]:
+        """After a reply that broke off, Claude Code may write no more of its messages. Hooks have given these."""
+        missing = []
+        for key, call in self._reported_calls.items():
+            if key not in self.unwritten:
+                continue
+            if not self.has_call(key):
+                use = {"type": "tool_use", "id": key, "name": call.tool_name, "input": call.tool_input or {}}
+                missing.append(Row("assistant", message=Message(id=key, content=[use])))
+            result = {"type": "tool_result", "tool_use_id": key, "content": self.unwritten[key]}
+            missing.append(Row("user", message=Message(content=[result])))
+        return missing
 
     def expect_answer(self, text: str) -> None:
         if text and text.strip() != self._last_reply:
