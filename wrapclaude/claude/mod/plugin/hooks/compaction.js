@@ -56,6 +56,7 @@ export async function compact($, e, next) {
   // Claude Code gives up on without a word, after its hooks.
   const isOnlyForHooks = state.hasAskedToCompact && e.trigger === "manual"
   if (isOnlyForHooks) state.hasAskedToCompact = false
+  if (isOnlyForHooks && state.isOvertaken) return { skip: "the conversation has changed" } // while ours was queued
   const isUnwanted = !agent && isOn(state.lowered?.autoIsOff)
   const current = { agent, trigger: e.trigger, context: e.messages, isUnwanted, isOnlyForHooks }
   compactions.set(agent, current)
