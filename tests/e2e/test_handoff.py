@@ -76,6 +76,13 @@ def test_compacting_in_place_keeps_the_session_and_the_turn(mod):
     assert "Where this work stands" not in mod.screen.shown
 
 
+def be_late(world, line):
+    """The mod gets to this line half a second late, as it may on a busy machine."""
+    module = world.install_a_copy() / "claude/mod/plugin/hooks/register.js"
+    assert line in module.read_text()
+    module.write_text(module.read_text().replace(line, f"await $.clock.sleep(500); {line}"))
+
+
 def answer_by_command(world, choice):
     world.configure("handoff: {strategy: ask}")
     screen = world.start()
@@ -95,9 +102,7 @@ def test_ask_can_be_answered_by_command(either, choice):
 
 @pytest.mark.parametrize("choice", ["handoff", "compact", "snooze"])
 def test_a_command_works_when_its_hook_is_slow_to_return(mod, choice):
-    module, answer = mod.install_a_copy() / "claude/mod/plugin/hooks/register.js", "return { text: output"
-    assert answer in module.read_text()
-    module.write_text(module.read_text().replace(answer, f"await $.clock.sleep(500); {answer}"))
+    be_late(mod, "return { text: output")
     answer_by_command(mod, choice)
     assert mod.log("link")[-1]["link"] == "mod"
 
@@ -553,6 +558,46 @@ def test_words_typed_after_esc_during_a_relaunch_are_not_taken_for_an_escape_seq
     screen.send("Please stop")
     assert screen.until(lambda: world.log("freed"))
     screen.expect("Please stop")
+
+
+@pytest.mark.parametrize(
+    ("command", "answer"), [("/ctx", "Filled by"), ("/compact", "Compacted"), ("/ctx compact", "Compacted")]
+)
+def test_a_command_does_not_hide_a_rewind_or_pass_for_one(mod, command, answer):
+    screen = mod.start(rows=70)
+    mod.turn("PROMPT-ONE", [bash("true")])
+    mod.turn("PROMPT-TWO", [bash("true")])
+    screen.submit(command)
+    screen.expect(answer)
+    mod.turn("PROMPT-THREE")
+    mod.turn("PROMPT-FOUR")
+    screen.submit("/rewind")
+    screen.rewind(1)
+    screen.expect(r"❯ PROMPT-FOUR\s+──")
+    screen.send("\x15")
+    screen.submit(command)
+    screen.pump(1.5)
+    mod.turn("PROMPT-FIVE", mod.jump_to(PAST_RED))
+    assert set(re.findall(r"PROMPT-(\w+)", mod.requests()[-1].seen)) == {"ONE", "TWO", "THREE", "FIVE"}
+
+
+def test_a_rewind_that_was_queued_ahead_of_a_handoff_is_not_compacted_into_it(mod):
+    be_late(mod, "noteDialog(e.status")
+    mod.configure("handoff: {strategy: compact}")
+    screen = mod.start("--settings", '{"autoCompactEnabled": false}')  # so that the turn is stopped for it
+    mod.turn("PROMPT-ONE")
+    mod.script = [mod.jump_to(172_000, bash("until [ -e go ]; do sleep 0.1; done"))]
+    screen.submit("PROMPT-TWO")
+    assert screen.until(lambda: not mod.script)
+    screen.submit("/rewind")
+    screen.pump(1)
+    (mod.project / "go").touch()
+    screen.rewind(1)
+    screen.expect(r"❯ PROMPT-TWO\s+──")
+    screen.pump(2)
+    screen.send("\x15")
+    mod.turn("PROMPT-THREE", mod.jump_to(172_000))
+    assert set(re.findall(r"PROMPT-(\w+)", mod.requests()[-1].seen)) == {"ONE", "THREE"}
 
 
 def test_compact_command_and_an_open_picker_at_red(mod):

@@ -73,6 +73,8 @@ class Parser:
             yield place
         if row.copy_of and (turn := dict(self._latest_prompts).get(row.copy_of)):
             self._prompt_turns[row.session_id, row.parent_uuid] = turn  # /rewind lists a copy too
+        elif not row.copy_of:
+            yield from self._rewind_before_a_command(row)
         yield from self._only_weighed(row) if _is_carried(row) else self._content(row)
         self._has_parents |= bool(row.parent_uuid)
 
@@ -241,10 +243,18 @@ class Parser:
         self._latest_prompts.append((row.uuid, self.turn))
         is_first_prompt = row.session_id and (self._has_parents or not self._prompt_turns)
         if row.parent_uuid or is_first_prompt:
-            parent = (row.session_id, row.parent_uuid)
-            if undone := self._prompt_turns.get(parent):
-                yield en.Rewound(self.turn, undone)
-            self._prompt_turns[parent] = self.turn
+            yield from self._branch((row.session_id, row.parent_uuid), self.turn)
+
+    def _rewind_before_a_command(self, row: Row) -> Iterator[en.Rewound]:
+        """Then it is the command that has the undone prompt's parent, and the next prompt follows the command."""
+        parent = (row.session_id, _parent_of_command(row))
+        if parent[1] and parent in self._prompt_turns:
+            yield from self._branch(parent, self.turn + 1)
+
+    def _branch(self, parent: tuple[str | None, str | None], turn: int) -> Iterator[en.Rewound]:
+        if (undone := self._prompt_turns.get(parent, turn)) < turn:
+            yield en.Rewound(turn, undone)
+        self._prompt_turns[parent] = turn
 
     def _result(self, row: Row, block: Block) -> Iterator[Record]:
         call_id, content = str(block.get("tool_use_id")), block.get("content")
@@ -297,6 +307,15 @@ def _is_carried(row: Row) -> bool:
     return isinstance(message.content, list) and rows.field(
         next(iter(message.content), None), "tool_use_id"
     ).startswith(STORY_CALL)
+
+
+def _parent_of_command(row: Row) -> str | None:
+    """None for a row that is not the first of a command's."""
+    if row.subtype == "compact_boundary":
+        return row.logical_parent_uuid if rows.field(row.compact_metadata, "trigger") == "manual" else None
+    content = row.message.content if row.message else None
+    has_caveat = isinstance(content, str) and content.startswith("<local-command-caveat>")
+    return row.parent_uuid if has_caveat or row.subtype == "local_command" else None
 
 
 def _seconds_between(earlier: str, later: str) -> float:
