@@ -11,7 +11,7 @@ from wrapclaude.claude.hooks import protocol as p
 from wrapclaude.claude.hooks.control import Control
 from wrapclaude.claude.hooks.mcp import McpServer
 from wrapclaude.claude.hooks.steps import Steps
-from wrapclaude.claude.link import Host, Pause, ReadTranscript, Request, Run, Script
+from wrapclaude.claude.link import Host, Pause, ReadTranscript, Request, Run, Script, wait_until
 from wrapclaude.claude.setup import MCP_ROUTE, PART_ROUTE, STATUS_ROUTE, Setup
 from wrapclaude.claude.transcript.parser import Record
 from wrapclaude.claude.transcript.user_rows import OUR_COMMAND
@@ -25,6 +25,7 @@ from wrapclaude.terminal.runner import Runner
 _BANNER = re.compile(rb"Context limit|Prompt is too|API Error|Request too".replace(b" ", rb"(?: |\x1b\[\d*[CG])"))
 _LONGEST_PROMPT = 8000  # on a command line
 _LARGE_WINDOW = 200_000
+_SLOW_PART = 0.1  # seconds between a briefing's parts, for versions that can be slow to take one in
 _NOT_THE_USERS = (MARK, "<task-notification>", "<teammate-message")
 _ENDS_A_DIALOG = (p.UserPromptSubmit, p.PostToolUse, p.PostToolUseFailure, p.PostToolBatch)
 
@@ -39,7 +40,8 @@ class HooksLink:
         self._host, self._setup, self._runner, self._quirks = host, setup, runner, setup.quirks
         self._control = Control(host, setup, runner)
         self._emit = self._control.emit
-        self._steps, self._mcp = Steps(host, self._control), McpServer()
+        self._steps = Steps(host, self._control) if setup.quirks.loads_mods else Steps(host, self._control, _SLOW_PART)
+        self._mcp = McpServer()
         self._has_ended = False  # the session, as at /clear
         self._is_opening = self._is_checking = self._is_cold = False
 
@@ -242,7 +244,9 @@ class HooksLink:
     def _on_compaction(self, hook: p.PreCompact, output: p.Output) -> Script[None]:
         if hook.trigger == "manual":  # so the last prompt was blocked, if it is not on disk by now
             self._control.watcher.unwritten_prompt = ""
-        return self._steps.compaction_starting(hook)
+        yield from self._steps.compaction_starting(hook)
+        # Answered at once, a claude that is being ended could still send its summariser's request.
+        yield from wait_until(lambda: not self._control.is_relaunching, 1)
 
     # What no hook reports
 

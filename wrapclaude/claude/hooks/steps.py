@@ -14,7 +14,7 @@ from wrapclaude.model.readings import Reading, RequestSent
 from wrapclaude.system import processes
 
 _DISK_SECONDS = 1.0
-_SECONDS_FOR_PARTS, _PART_PAUSE = 15.0, 0.002
+_SECONDS_FOR_PARTS = 15.0
 
 
 class Steering(Protocol):
@@ -29,8 +29,8 @@ class Steering(Protocol):
 class Steps:
     """The hooks that are needed wherever a mod cannot hear them."""
 
-    def __init__(self, host: Host, steering: Steering) -> None:
-        self._host, self._steering = host, steering
+    def __init__(self, host: Host, steering: Steering, part_pause: float = 0.002) -> None:
+        self._host, self._steering, self._part_pause = host, steering, part_pause
         self._last_parts_pid = 0
         self._is_summary_stale = False  # the model has replied since a compaction began
 
@@ -112,7 +112,7 @@ class Steps:
             return not (self._steering.outbox.has_part(hook, number) or _is_running(self._last_parts_pid))
 
         yield from wait_until(has_ended, _SECONDS_FOR_PARTS)
-        yield Pause(_PART_PAUSE)  # for Claude Code to take in what it printed
+        yield Pause(self._part_pause)  # for Claude Code to take in what it printed
 
     def _pending(self) -> e.PendingResults:
         return e.PendingResults(list(self._steering.watcher.unwritten.values()))
