@@ -65,6 +65,24 @@ def result(uuid, call_id, text):
     return row(uuid, "tool-result", {"type": "tool_result", "tool_use_id": call_id, "content": text}, tool="Bash")
 
 
+def ctx_command(argument):
+    return {"type": "command", "name": "ctx", "argument": argument}
+
+
+def held_back(mod):
+    """Slow work stays undone until what is returned is called."""
+    unfinished = []
+    mod.run = lambda lane, work, loop: unfinished.append(work)
+
+    def finish():
+        del mod.run
+        for work in unfinished:
+            mod.run("transcript", work, mod)
+        mod.pass_time(0)
+
+    return finish
+
+
 def orders(answer, kind):
     return [order for order in answer.get("orders", ()) if order["do"] == kind]
 
@@ -90,7 +108,7 @@ def test_a_result_on_disk_is_still_unread_when_its_replys_next_call_is_only_in_m
 def test_rows_that_are_not_on_disk_yet_are_made_up_for_and_not_read_twice(rig, t):
     mod = started(rig, t)
     typed = row("late", "prompt", {"type": "text", "text": "Not on disk yet."}, kind="composer")
-    preview = {"type": "command", "name": "ctx", "argument": "summary"}
+    preview = ctx_command("summary")
     assert "> Not on disk yet." in mod.from_mod(typed, preview)["output"]
     offset = t.path.stat().st_size
     t.user("Not on disk yet.", uuid="late")
@@ -138,7 +156,7 @@ def test_a_command_does_not_wait_behind_a_slow_hook(rig, project, t, monkeypatch
     held = threading.Thread(target=lambda: answers.append(ask(*greeting(t), batch(t, 90_000))))
     held.start()
     assert running.wait(30)
-    assert "53% of 167k" in ask({"type": "command", "name": "ctx", "argument": ""})["output"] and not answers
+    assert "53% of 167k" in ask(ctx_command(""))["output"] and not answers
     release.set()
     held.join()
     assert "LATE" in answers[0]["context"][0]
@@ -209,7 +227,7 @@ def test_the_mod_may_go_on_without_us_only_below_the_next_threshold(rig, t):
     assert mod.from_mod(batch(t, 22_000))["quietBelow"] == 50_000
     passed = mod.from_mod(batch(t, 51_000))
     assert "Save." in passed["context"][0] and passed["quietBelow"] == 100_200  # yellow
-    mod.from_mod({"type": "command", "name": "ctx", "argument": "compact"})
+    mod.from_mod(ctx_command("compact"))
     assert "quietBelow" not in mod.from_mod({"type": "refreshed"})
 
 
@@ -225,40 +243,74 @@ def test_our_compact_is_still_known_after_claude_codes_own_has_come_first(rig, t
     mod = rig()
     t.user("Go.")
     mod.from_mod(*greeting(t), batch(t, 25_000), batch(t, 160_000), COMPLETE)
-    mod.from_mod({"type": "command", "name": "ctx", "argument": "compact"}, {"type": "turn"})
+    mod.from_mod(ctx_command("compact"), {"type": "turn"})
     for trigger in ("auto", "manual"):
         assert mod.from_mod({"type": "compact", "trigger": trigger, "context": []}).get("messages"), trigger
 
 
 def test_a_request_that_is_sent_again_counts_once(rig, t):
     mod = started(rig, t)
-    pin = {"instance": "one", "serial": 7, "events": [{"type": "command", "name": "ctx", "argument": "pin Tabs."}]}
+    pin = {"instance": "one", "serial": 7, "events": [ctx_command("pin Tabs.")]}
     assert "Pinned." in mod.ask("/mod", pin)["output"] and "Pinned." in mod.ask("/mod", pin)["output"]
     assert "already" in mod.ask("/mod", pin | {"serial": 8})["output"]
 
 
 def test_a_transcript_that_takes_long_to_read_holds_nothing_up_for_long(rig, t):
-    mod, unfinished = rig(), []
-    mod.run = lambda lane, work, loop: unfinished.append(work)
+    finish = held_back(mod := rig())
     t.user("Go.")
     mod.from_mod(*greeting(t), batch(t, 25_000))
     began = mod.now
     mod.from_mod(batch(t, 160_000))
     for argument in ("summary", "compact"):
-        assert "still being read" in mod.from_mod({"type": "command", "name": "ctx", "argument": argument})["output"]
+        assert "still being read" in mod.from_mod(ctx_command(argument))["output"]
     assert mod.now - began < 0.1  # on the rig's own clock
     assert "messages" not in mod.from_mod({"type": "compact", "trigger": "auto"}) and mod.now - began < PATIENCE
-    del mod.run
-    for work in unfinished:
-        mod.run("transcript", work, mod)
-    assert "> Go." in mod.from_mod({"type": "command", "name": "ctx", "argument": "summary"})["output"]
+    finish()
+    assert "> Go." in mod.from_mod(ctx_command("summary"))["output"]
 
 
 def test_a_rewind_to_a_prompt_that_was_needed_before_it_was_written(rig, t):
     mod, before = started(rig, t), t.last
-    preview = {"type": "command", "name": "ctx", "argument": "summary"}
+    preview = ctx_command("summary")
     mod.from_mod(row("early", "prompt", {"type": "text", "text": "UNDONE"}, kind="composer"), preview)
     t.user("UNDONE", uuid="early")
     t.last = before
     t.user("Instead.")
     assert "UNDONE" not in mod.from_mod(preview)["output"]
+
+
+@pytest.mark.parametrize("before", ["hello", "clear", "resume"])
+def test_a_command_that_comes_ahead_of_its_session_is_for_that_session(rig, t, home, project, before):
+    mod = rig() if before == "hello" else started(rig, t)
+    mod.from_mod({"type": "hello"} if before == "hello" else {"type": "end", "reason": before})
+    early = json.dumps({"instance": "one", "events": [ctx_command("pin Tabs.")]}).encode()
+    mod.start(mod.link.answer(Request("/mod", early)))
+    mod.pass_time(0.5)
+    mod.from_mod(greeting(Transcript.of(home, project))[1])
+    mod.pass_time(0.5)
+    assert mod.from_mod(ctx_command("pins"))["output"] == "1. Tabs."
+
+
+def test_a_pin_is_refused_if_no_session_is_ever_reported(rig):
+    assert "first prompt" in rig().from_mod({"type": "hello"}, ctx_command("pin Tabs."))["output"]
+
+
+def test_a_pin_does_not_replace_those_of_a_session_that_is_still_being_read(rig, t):
+    started(rig, t).from_mod(ctx_command("pin Tabs."))
+    finish = held_back(resumed := rig())
+    resumed.from_mod(*greeting(t))
+    for argument in ("pin Spaces.", "pins", "unpin all"):
+        assert "still being read" in resumed.from_mod(ctx_command(argument))["output"]
+    finish()
+    assert resumed.from_mod(ctx_command("pins"))["output"] == "1. Tabs."
+
+
+def test_a_session_that_is_cleared_while_it_is_being_read_leaves_nothing_behind(rig, t, home, project):
+    started(rig, t).from_mod(ctx_command("pin Tabs."))
+    finish = held_back(resumed := rig())
+    resumed.from_mod(*greeting(t))
+    (cleared := Transcript.of(home, project)).user("Another job.")
+    resumed.from_mod(greeting(cleared)[1] | {"source": "clear"})
+    finish()
+    summary = resumed.from_mod(ctx_command("summary"))["output"]
+    assert "> Another job." in summary and "production" not in summary and "Tabs." not in summary

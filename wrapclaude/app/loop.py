@@ -14,9 +14,9 @@ from wrapclaude.app.effects import Effects, Lane, Read
 from wrapclaude.claude.link import Answer, Link, Pause, ReadTranscript, Run, Script, Step
 from wrapclaude.core.session import Session
 from wrapclaude.model.actions import Action
-from wrapclaude.model.effects import SECONDS_TO_READ, Effect
+from wrapclaude.model.effects import SECONDS_TO_READ, Effect, OpenConversation
 from wrapclaude.model.entries import Entry
-from wrapclaude.model.events import Abilities, Event, Fault, KeyPressed, Recorded
+from wrapclaude.model.events import Abilities, ConversationOpened, Event, Fault, KeyPressed, Recorded
 from wrapclaude.model.status import Hints
 
 
@@ -52,6 +52,7 @@ class Loop:
         self._reads_due: deque[float] = deque()  # for each read of the transcript that has not ended
         self._abilities = Abilities()
         self._wants_every_key = False
+        self._conversation = 0  # counts up when the user clears it or resumes another
 
     # From any thread
 
@@ -179,15 +180,21 @@ class Loop:
     def _perform(
         self, work: Effect | ReadTranscript, exchange: Exchange | None, done: Callable[[], None] | None
     ) -> None:
+        if isinstance(work, OpenConversation) and not work.seed:
+            self._conversation += 1
+        conversation = self._conversation
+
         def steps() -> Iterator[Callable[[], None]]:
             for result in self._effects.perform(work):
-                yield partial(self._deliver, result, exchange)
+                yield partial(self._deliver, result, exchange, conversation)
             if done:
                 yield done
 
         self._workers.run(self._effects.lane(work), steps(), self)
 
-    def _deliver(self, result: Event | Read, exchange: Exchange | None) -> None:
+    def _deliver(self, result: Event | Read, exchange: Exchange | None, conversation: int) -> None:
+        if conversation != self._conversation and isinstance(result, Read | ConversationOpened):
+            return  # the user left that conversation while its transcript was being read
         if isinstance(result, Event):
             self._handle(result, exchange)
             return

@@ -24,6 +24,7 @@ _MEASURE_EVERY = 10_000  # tokens of growth. The usable context can move, and as
 _STEPS_TO_SETTLE = 3  # of a window. The limits that Claude Code reports before then may change.
 _ANSWERS_KEPT = 16
 _DISK_LAG = 0.15  # seconds
+_SECONDS_FOR_SESSION = 2
 _LOST = (
     "The link to wrapclaude is lost, so there is no gauge and no handoff. Claude Code's own compaction still applies."
 )
@@ -55,6 +56,7 @@ class ModLink:
         self._measured_at = 0
         self._seen_compacting_at: dict[str, int] = {}  # by model, where that is below what it reports
         self._state: e.ActivityState = "idle"
+        self._is_between_sessions = True
         self._message_is_queued = False
         self._failure = p.Failed("")
         self._has_recall = True
@@ -157,6 +159,7 @@ class ModLink:
 
     def _on_session(self, message: p.Session, answer: p.Answer) -> Script[None]:
         self.session, source = message.id, _SOURCES.get(message.source, "new")
+        self._is_between_sessions = False
         if source != "compact":
             self._live = LiveRows()
         else:
@@ -166,6 +169,7 @@ class ModLink:
         yield from self._emit(e.SessionStarted(message.id, message.transcript, message.root, source), answer)
 
     def _on_end(self, message: p.End, answer: p.Answer) -> Script[None]:
+        self._is_between_sessions = True
         if message.reason not in ("clear", "resume"):
             self._instance = None  # Claude Code may be restarting itself
         yield from ()
@@ -325,6 +329,9 @@ class ModLink:
         yield from self._emit(e.NoteArrived(message.text, usage.input + usage.output), answer)
 
     def _on_command(self, message: p.Command, answer: p.Answer) -> Script[None]:
+        # Claude Code takes commands before it says that a session has started, which would undo what they did.
+        yield from wait_until(lambda: not self._is_between_sessions, _SECONDS_FOR_SESSION)
+        self._is_between_sessions = False  # if none has come, the next command does not wait again
         yield from self._read()
         yield from self._emit(e.Command(message.name, message.argument), answer)
 

@@ -14,7 +14,8 @@ from wrapclaude.text.printable import printable
 from wrapclaude.text.quote import users
 
 _STILL_READING = "This session's long transcript is still being read. Try again in a few seconds."
-_NEED_THE_PAST = ("summary", "handoff", "compact", "go", "fork", "plan")
+_NO_SESSION = "Claude Code has not reported this session yet. Try again after your first prompt."
+_NEED_THE_PAST = ("summary", "handoff", "compact", "go", "fork", "plan", "pin", "pins", "unpin")
 _PAUSES = {
     "snoozed": "snoozed",
     "failed": "off for this window, since one failed",
@@ -26,6 +27,8 @@ def command(state: State, event: Command) -> Outputs:
     choice, text = _choice_and_text(event)
     is_known = event.name == "ctx" and choice in (*_CHOICES, *_WITH_TEXT)
     log = Log("command", {"name": event.name, "choice": choice if is_known else ""})
+    if not state.session.id and choice:
+        return [log, CommandOutput(_NO_SESSION)]
     if state.reading_past and choice in _NEED_THE_PAST:
         return [log, CommandOutput(_STILL_READING)]
     if event.name == "handoff":

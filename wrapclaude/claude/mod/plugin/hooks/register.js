@@ -154,6 +154,7 @@ export function register(on) {
 
   on("command.run", { command: ["ctx", "handoff"] }, async ($, e, next) => {
     if (!state.address) return next(e)
+    await greetOnce($) // the commands can be typed while the tools are still being registered
     expectOutput()
     const { output } = await sendAtOnce($, "command", { name: e.command, argument: e.args })
     state.commandAnsweredAt = Date.now()
