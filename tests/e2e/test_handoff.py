@@ -533,12 +533,18 @@ def test_a_relaunch_has_the_current_mode_and_does_not_replay_the_first_prompt(wi
     assert "readable with no prompt" in world.requests()[-1].latest
 
 
-def test_keys_typed_during_a_relaunch_reach_the_new_input_box(without_mods):
+@pytest.fixture
+def relaunching(without_mods):
     world = without_mods
     screen = world.start()
     world.script = [world.jump_to(PAST_RED)]
     screen.submit("Go.")
     assert screen.until(lambda: world.log("restart"))
+    return world
+
+
+def test_keys_typed_during_a_relaunch_reach_the_new_input_box(relaunching):
+    world, screen = relaunching, relaunching.screen
     for key in "typed across the gap, slowly":
         screen.send(key)
         screen.pump(0.08)
@@ -547,12 +553,8 @@ def test_keys_typed_during_a_relaunch_reach_the_new_input_box(without_mods):
     assert "the gap" not in world.requests()[-1].seen and world.requests()[-1].tokens < FREED
 
 
-def test_words_typed_after_esc_during_a_relaunch_are_not_taken_for_an_escape_sequence(without_mods):
-    world = without_mods
-    screen = world.start()
-    world.script = [world.jump_to(PAST_RED)]
-    screen.submit("Go.")
-    assert screen.until(lambda: world.log("restart"))
+def test_words_typed_after_esc_during_a_relaunch_are_not_taken_for_an_escape_sequence(relaunching):
+    world, screen = relaunching, relaunching.screen
     screen.send("\x1b")
     screen.pump(0.2)
     screen.send("Please stop")

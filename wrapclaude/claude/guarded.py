@@ -36,7 +36,7 @@ class GuardedLink(ModLink):
     def __init__(self, host: Host, setup: Setup, headless: bool) -> None:
         super().__init__(host, setup, headless)
         self.watcher, self.outbox = Watcher(keys=None), Outbox(setup.quirks)
-        self._steps = Steps(host, self)
+        self._steps = Steps(host, self, setup.quirks)
         self._has_orders = threading.Event()
         self._gauge_is_waiting = False
         self._title = ""  # for the session that we have started, given at its first prompt

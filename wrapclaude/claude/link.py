@@ -15,7 +15,6 @@ from wrapclaude.model.status import Hints
 
 Answer = TypeVar("Answer")
 _POLL, _SLOW_POLL = 0.003, 0.1  # seconds
-_SECONDS_OF_HASTE = 1  # after which a wait is polled slowly
 _SECONDS_FOR_PAST = 10
 
 
@@ -40,16 +39,15 @@ Step = Event | ReadTranscript | Pause | Run
 Script = Generator[Step, list[Action], Answer]
 
 
-def wait_until(holds: Callable[[], object], seconds: float, is_in_transcript: bool = False) -> Script[None]:
-    waited = 0.0
-    while waited < seconds:
+def wait_until(
+    holds: Callable[[], object], seconds: float, is_in_transcript: bool = False, poll: float = _POLL
+) -> Script[None]:
+    for _ in range(round(seconds / poll)):
         if is_in_transcript:
             yield ReadTranscript()
         if holds():
             return
-        pause = _POLL if waited < _SECONDS_OF_HASTE else _SLOW_POLL
-        waited += pause
-        yield Pause(pause)
+        yield Pause(poll)
 
 
 def read_until(holds: Callable[[], object], seconds: float) -> Script[None]:
@@ -76,7 +74,7 @@ class Host(Protocol):
 
 def await_past(host: Host) -> Script[None]:
     """A resumed session's transcript, which takes seconds to read if it has hundreds of megabytes."""
-    return wait_until(lambda: not host.hints().reading_past, _SECONDS_FOR_PAST)
+    return wait_until(lambda: not host.hints().reading_past, _SECONDS_FOR_PAST, poll=_SLOW_POLL)
 
 
 class Link(Protocol):

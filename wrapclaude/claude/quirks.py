@@ -21,6 +21,7 @@ class Quirks(NamedTuple):
     keeps_local_settings_at_root: bool  # of the repository, and not only where it was started
     compacts_large_windows_early: bool
     refusal_reserve: int  # with compaction off, it refuses to send this far below its window
+    seconds_for_a_part: float  # to take in what one hook has printed of a briefing
 
     @staticmethod
     def of(version: Version | None) -> "Quirks":
@@ -43,6 +44,7 @@ RECENT = Quirks(
     keeps_local_settings_at_root=True,
     compacts_large_windows_early=True,
     refusal_reserve=23_000,
+    seconds_for_a_part=0.002,
 )
 EARLY = Quirks(
     loads_mods=False,
@@ -57,6 +59,7 @@ EARLY = Quirks(
     keeps_local_settings_at_root=False,
     compacts_large_windows_early=False,
     refusal_reserve=3000,
+    seconds_for_a_part=0.1,
 )
 
 

@@ -12,7 +12,8 @@ _UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]{0,40}|[\]P_][^\x07\x1b]{1,500})\Z")
 _NOT_A_KEY = re.compile(rb"\x1b(?:\[(?:[?>].*|<.*|M...|[IO]|[\d;]+[tRn]|.*\$y)|[\]P_^X].+)", re.S)
 _ENCODED = re.compile(rb"\x1b\[(?:(\d+)[\d:]*(?:;(\d+)[\d:;]*)?u|27;(\d+);(\d+)~)")
 _PASTE_START, _PASTE_END = b"\x1b[200~", b"\x1b[201~"
-_ESCAPE, _ENTER, _CTRL_C, _CTRL_S, _CTRL_Z = b"\x1b", b"\r", b"\x03", b"\x13", b"\x1a"
+ESCAPE, CTRL_C = b"\x1b", b"\x03"
+_ENTER, _CTRL_S, _CTRL_Z = b"\r", b"\x13", b"\x1a"
 # Keys that put nothing in an empty input box: Esc, Shift+Tab, sideways arrows, paging, and Ctrl+B, C, L, O, T, Z.
 _HARMLESS = re.compile(rb"[\x1b\x02\x03\x0c\x0f\x14\x1a]|\x1b[\[O][ZCD]|\x1b\[[56]~|\x1b\[9;2u")
 _UNCOUNTED = 1 << 30  # so much that no run of backspaces proves the box empty
@@ -62,7 +63,7 @@ class Keys:
                 self._press(_plain(key))
 
     def _press(self, key: bytes) -> None:
-        self.on_press(key in (_ESCAPE, _CTRL_C))
+        self.on_press(key in (ESCAPE, CTRL_C))
         if key == _CTRL_Z:
             self.suspend_at = time.monotonic()
 
@@ -72,7 +73,7 @@ class Keys:
             self._stashed = True
         elif key in (b"\x7f", b"\x08"):
             self._typed = max(0, self._typed - 1)
-        elif self.in_dialog and not self._typed and (key.startswith(_ESCAPE) or (len(key) == 1 and key.isdigit())):
+        elif self.in_dialog and not self._typed and (key.startswith(ESCAPE) or (len(key) == 1 and key.isdigit())):
             self.in_dialog = not key.isdigit()  # a digit closes it, and the next may be a draft's
         elif key[0] >= 0x20:
             self._typed += len(key.decode(errors="replace"))

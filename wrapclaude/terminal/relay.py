@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from wrapclaude.terminal.keys import Keys
+from wrapclaude.terminal.keys import CTRL_C, ESCAPE, Keys
 from wrapclaude.terminal.modes import BRACKETED_PASTE, Modes
 from wrapclaude.terminal.runner import Launch, Runner
 
@@ -23,7 +23,7 @@ STDIN, STDOUT = 0, 1
 CHUNK = 65536
 LOCAL_FLAGS = 3  # their place in what tcgetattr returns
 SECONDS_HELD_AT_MOST, SECONDS_HELD_ONCE_STARTED = 10, 3
-_ESCAPE, _ENCODED_ESCAPE, _CTRL_C = b"\x1b", b"\x1b[27u", b"\x03"
+_ENCODED_ESCAPE = b"\x1b[27u"
 # Claude Code drops a chord whose two keys it reads at once, as they can come over a slow connection.
 _OUR_CHORDS, _SECONDS_IN_A_CHORD = (b"\x18g", b"\x18n"), 0.04
 
@@ -126,8 +126,8 @@ class Relay(Runner):
             self._give_keys()
             return
         # Only a pause tells a plain Esc from the start of a sequence, and keys that are held lose their pauses.
-        self._typed += _ENCODED_ESCAPE if data == _ESCAPE else data
-        if data in (_ESCAPE, _ENCODED_ESCAPE, _CTRL_C):
+        self._typed += _ENCODED_ESCAPE if data == ESCAPE else data
+        if data in (ESCAPE, _ENCODED_ESCAPE, CTRL_C):
             self.keys.on_press(True)
 
     def _give_keys(self) -> None:

@@ -25,7 +25,6 @@ from wrapclaude.terminal.runner import Runner
 _BANNER = re.compile(rb"Context limit|Prompt is too|API Error|Request too".replace(b" ", rb"(?: |\x1b\[\d*[CG])"))
 _LONGEST_PROMPT = 8000  # on a command line
 _LARGE_WINDOW = 200_000
-_SLOW_PART = 0.1  # seconds between a briefing's parts, for versions that can be slow to take one in
 _NOT_THE_USERS = (MARK, "<task-notification>", "<teammate-message")
 _ENDS_A_DIALOG = (p.UserPromptSubmit, p.PostToolUse, p.PostToolUseFailure, p.PostToolBatch)
 
@@ -40,7 +39,7 @@ class HooksLink:
         self._host, self._setup, self._runner, self._quirks = host, setup, runner, setup.quirks
         self._control = Control(host, setup, runner)
         self._emit = self._control.emit
-        self._steps = Steps(host, self._control) if setup.quirks.loads_mods else Steps(host, self._control, _SLOW_PART)
+        self._steps = Steps(host, self._control, setup.quirks)
         self._mcp = McpServer()
         self._has_ended = False  # the session, as at /clear
         self._is_opening = self._is_checking = self._is_cold = False

@@ -6,6 +6,7 @@ from wrapclaude.claude.hooks import protocol as p
 from wrapclaude.claude.hooks.outbox import Outbox
 from wrapclaude.claude.hooks.watcher import Watcher
 from wrapclaude.claude.link import Host, Pause, ReadTranscript, Script, await_past, read_until, wait_until
+from wrapclaude.claude.quirks import Quirks
 from wrapclaude.claude.transcript.parser import Record
 from wrapclaude.claude.transcript.rows import Message, Row
 from wrapclaude.model import actions as a
@@ -29,8 +30,8 @@ class Steering(Protocol):
 class Steps:
     """The hooks that are needed wherever a mod cannot hear them."""
 
-    def __init__(self, host: Host, steering: Steering, part_pause: float = 0.002) -> None:
-        self._host, self._steering, self._part_pause = host, steering, part_pause
+    def __init__(self, host: Host, steering: Steering, quirks: Quirks) -> None:
+        self._host, self._steering, self._quirks = host, steering, quirks
         self._last_parts_pid = 0
         self._is_summary_stale = False  # the model has replied since a compaction began
 
@@ -112,7 +113,7 @@ class Steps:
             return not (self._steering.outbox.has_part(hook, number) or _is_running(self._last_parts_pid))
 
         yield from wait_until(has_ended, _SECONDS_FOR_PARTS)
-        yield Pause(self._part_pause)  # for Claude Code to take in what it printed
+        yield Pause(self._quirks.seconds_for_a_part)
 
     def _pending(self) -> e.PendingResults:
         return e.PendingResults(list(self._steering.watcher.unwritten.values()))

@@ -71,10 +71,10 @@ class Parser:
             return
         if place := self._moved(row):
             yield place
-        if row.copy_of and (turn := dict(self._latest_prompts).get(row.copy_of)):
-            self._prompt_turns[row.session_id, row.parent_uuid] = turn  # /rewind lists a copy too
-        elif not row.copy_of:
+        if not row.copy_of:
             yield from self._rewind_before_a_command(row)
+        elif turn := dict(self._latest_prompts).get(row.copy_of):
+            self._prompt_turns[row.session_id, row.parent_uuid] = turn  # /rewind lists a copy too
         yield from self._only_weighed(row) if _is_carried(row) else self._content(row)
         self._has_parents |= bool(row.parent_uuid)
 
