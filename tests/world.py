@@ -80,10 +80,13 @@ class World(Sandbox):
         return [*map(str, self.command), "--allowedTools", self.allowed, *self.arguments, *extra]
 
     def start(self, *extra, **size):
+        sessions = len(self.log("session"))
         self.screen = Screen(self.argv(*extra), self.project, self.env, **size)
         self.screens.append(self.screen)
         self.screen.expect("❯", 60)
         self.screen.pump(1)
+        # A busy machine draws the prompt long before our plugin is up. Some tests start a claude where it never is.
+        self.screen.until(lambda: len(self.log("session")) > sessions, 10)
         return self.screen
 
     def run(self, *extra, stdin=""):
