@@ -348,6 +348,33 @@ def test_esc_at_red_is_not_followed_by_a_continuation(either):
     assert len(either.requests()) == 1
 
 
+def test_the_gauge_counts_a_step_that_was_interrupted(any_link):
+    world = any_link
+    screen = world.start()
+    world.script = [world.jump_to(125_000, bash("touch started; sleep 30"))]
+    screen.submit("Go.")
+    assert screen.until((world.project / "started").exists)
+    screen.send("\x1b")
+    screen.expect("Interrupted")
+    screen.submit("/ctx")
+    screen.expect(r"7\d% of 167k")
+
+
+def test_esc_just_after_a_handoff_does_not_bring_the_old_size_back(mod):
+    def answer_late(request):
+        time.sleep(5)
+        return [text("Too late.")]
+
+    mod.configure("handoff: {strategy: compact}")
+    screen = mod.start()
+    mod.script = [mod.jump_to(150_000), mod.jump_to(PAST_RED), answer_late]
+    screen.submit("Go.")
+    assert screen.until(lambda: not mod.script)
+    screen.send("\x1b")
+    assert screen.until(lambda: mod.log("turn_ended"))
+    assert mod.log("turn_ended")[0]["tokens"] < FREED
+
+
 def test_finished_work_stays_on_screen_and_the_answer_finds_its_question(every):
     screen = every.start()
     every.turn("Go.", every.answer_at(PAST_RED, "Shall I deploy to staging?"))

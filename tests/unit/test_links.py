@@ -314,3 +314,20 @@ def test_a_session_that_is_cleared_while_it_is_being_read_leaves_nothing_behind(
     finish()
     summary = resumed.from_mod(ctx_command("summary"))["output"]
     assert "> Another job." in summary and "production" not in summary and "Tabs." not in summary
+
+
+def test_a_reply_that_was_interrupted_still_counts(rig, t):
+    mod, aborted = started(rig, t, ""), COMPLETE | {"reason": "aborted"}
+    mod.from_mod(aborted | {"step": {"tokens": 21_000, "output": 40_000}})
+    assert mod.session.hints().tokens == 61_000
+    mod.from_mod({"type": "turn"}, row("next", "prompt", {"type": "text", "text": "word " * 2000}, kind="composer"))
+    with_the_prompt = mod.session.hints().tokens
+    mod.from_mod(aborted | {"step": {"tokens": 21_000, "output": 40_000}})  # no reply had begun
+    assert mod.session.hints().tokens == with_the_prompt > 62_000
+
+
+def test_a_gauge_that_read_low_does_not_lower_the_usable_context(rig, t):
+    mod = started(rig, t, "")
+    assert mod.from_mod({"type": "compact", "trigger": "auto"})["skip"]
+    assert orders(mod.from_mod(batch(t, 170_000)), "compact_mid_turn")
+    assert mod.session.hints().usable == 167_000

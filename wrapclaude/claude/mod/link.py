@@ -247,7 +247,9 @@ class ModLink:
     def _end_step(self, step: p.Step, stop_reason: str, answer: p.Answer, cwd: str = "") -> Script[None]:
         if self._let_fail and self._measured:
             # The request went through, so that compaction met no refusal: it is where Claude Code really compacts.
-            self._seen_compacting_at[self._measured.model], self._let_fail = self._host.hints().tokens, False
+            # Its own size is taken, since the gauge may have read low.
+            size = step.tokens or self._host.hints().tokens
+            self._seen_compacting_at[self._measured.model], self._let_fail = size, False
             yield from self._emit(self._limits(self._measured), answer)
         readings = self._live.add_reply(step, stop_reason) + self._live.usage(step, is_over=True)
         self._live.end_step()
@@ -260,6 +262,9 @@ class ModLink:
         yield from ()
 
     def _on_complete(self, message: p.Complete, answer: p.Answer) -> Script[None]:
+        step = message.step
+        if (step.tokens or 0) + (step.output or 0) > self._host.hints().tokens:  # or it is an earlier reply's usage
+            yield from self._emit(e.Readings(self._live.interrupted(step)), answer)
         self._live.end_step()
         self._thrashing = limits.Thrashing()
         yield from self._read()

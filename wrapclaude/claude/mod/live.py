@@ -60,6 +60,10 @@ class LiveRows:
         output = self.written_usage.output if self.written_usage.input == step.tokens else 0
         return [Usage(step.tokens, step.output or output)]
 
+    def interrupted(self, step: p.Step) -> list[Reading]:
+        """No event ends such a step, but its reply stays in the context. Its rows are left to the transcript."""
+        return self._begin_step() + self.usage(step, is_over=True)
+
     def late_usage(self) -> list[Reading]:
         """The output of the latest reply, if that has reached the disk and no other has begun."""
         is_latest = self.written_usage.input == self._last_input and not self._is_replying

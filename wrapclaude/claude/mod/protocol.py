@@ -160,6 +160,7 @@ class Failed(Sent):
 class Complete(Sent):
     reason: str
     error: str
+    step: Step = msgspec.field(default_factory=Step)  # only its usage, and only if the user interrupted the turn
 
 
 class CallOutline(Struct):

@@ -59,6 +59,11 @@ export async function readStep($) {
   return { tokens: context.tokens, reply }
 }
 
+export async function readUsage($) {
+  const { context } = await $.session.usage({ breakdown: "summary" })
+  return { tokens: context.tokens, output: context.breakdown.apiUsage?.output_tokens }
+}
+
 // Also whether the step is quiet: however dense its text, it cannot have reached a threshold.
 export async function endStep($) {
   const [step] = await Promise.all([readStep($), restoreCompactionPoint($).then(() => measureIfWanted($))])
@@ -67,8 +72,7 @@ export async function endStep($) {
   const replyChars = JSON.stringify(step.reply).length
   const hasThought = step.reply.some(row => !row.text && !row.calls.length)
   if (replyChars > LONG_REPLY_CHARS || (hasThought && (state.isNearRed || Date.now() - stepBegan > SLOW_STEP_MS))) {
-    const { context } = await $.session.usage({ breakdown: "summary" })
-    step.output = context.breakdown.apiUsage?.output_tokens
+    step.output = (await readUsage($)).output
   }
   const mostTokens = step.tokens + (step.output ?? 0) + (state.enteredChars + replyChars) * state.greeted.densest
   answeredCalls.clear()

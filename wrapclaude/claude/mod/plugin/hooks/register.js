@@ -15,7 +15,7 @@ import {
 import { launch } from "./launch.js"
 import { greet, greetOnce, send, sendAtOnce } from "./link.js"
 import { noteDialog, submit } from "./orders.js"
-import { beginTurn, followSession, measureIfWanted, refresh, watchAgents, watchCache } from "./reading.js"
+import { beginTurn, followSession, measureIfWanted, readUsage, refresh, watchAgents, watchCache } from "./reading.js"
 import { forwardRow, weighRow } from "./rows.js"
 import { state } from "./state.js"
 
@@ -136,7 +136,8 @@ export function register(on) {
     // An error that Claude Code raised itself, without asking the API, is only in the conversation.
     const [last] = e.reason === "error" ? await $.session.messages({ last: 1 }) : []
     const error = last?.role === "assistant" ? last.text.slice(0, 2000) : ""
-    await send($, "complete", { reason: e.reason, error })
+    const step = e.reason === "aborted" && !state.isGuarded ? await readUsage($).catch(() => {}) : undefined
+    await send($, "complete", { reason: e.reason, error, step })
     if (state.isInteractive) $.clock.after(0, () => watchCache($))
     if (!state.address && state.fallback && !e.isAborted) void submit($, state.fallback)
     return result
