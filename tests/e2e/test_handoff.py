@@ -629,6 +629,41 @@ def test_a_rewind_that_was_queued_ahead_of_a_handoff_is_not_compacted_into_it(mo
     assert set(re.findall(r"PROMPT-(\w+)", mod.requests()[-1].seen)) == {"ONE", "THREE"}
 
 
+@pytest.fixture
+def slow_to_stop(guarded):
+    """A turn has been told to stop for a new session, and takes a few seconds to."""
+    module = guarded.install_a_copy() / "claude/guarded.py"
+    answer = "        return output.encode()\n"
+    assert module.read_text().count(answer) == 1
+    module.write_text(
+        module.read_text().replace(answer, f"        yield Pause(4 * bool(output.stop_reason))\n{answer}")
+    )
+    screen = guarded.start()
+    guarded.turn("PROMPT-ONE", [bash("true")])
+    guarded.script = [guarded.jump_to(PAST_RED, bash("sleep 1"))]
+    screen.submit("PROMPT-TWO")
+    assert screen.until(lambda: guarded.log("stop"))
+    return guarded
+
+
+def test_work_that_is_rewound_as_it_is_stopped_is_not_carried_on(slow_to_stop):
+    screen = slow_to_stop.screen
+    screen.submit("/rewind")
+    screen.rewind(1)
+    screen.expect(r"❯ PROMPT-TWO\s+──")
+    assert not screen.until(lambda: len(slow_to_stop.requests()) > 3, 3)
+
+
+@pytest.mark.parametrize(("presses", "goes_on"), [(1, True), (2, False)])
+def test_esc_as_a_turn_is_stopped_closes_a_picker_before_it_ends_the_work(slow_to_stop, presses, goes_on):
+    screen = slow_to_stop.screen
+    screen.submit("/model")
+    screen.expect("Select model")
+    for _ in range(presses):
+        screen.press("\x1b")
+    assert screen.until(lambda: slow_to_stop.turns_ended == 2, 30 if goes_on else 8) == goes_on
+
+
 def test_compact_command_and_an_open_picker_at_red(mod):
     screen = mod.start()
     mod.turn("Never touch production.", mod.jump_to(90_000))

@@ -56,6 +56,7 @@ class ModLink:
         self._measured_at = 0
         self._seen_compacting_at: dict[str, int] = {}  # by model, where that is below what it reports
         self._state: e.ActivityState = "idle"
+        self._may_have_dialog = False
         self._is_between_sessions = True
         self._message_is_queued = False
         self._failure = p.Failed("")
@@ -188,7 +189,11 @@ class ModLink:
         yield from self._read()
 
     def _on_state(self, message: p.State, answer: p.Answer) -> Script[None]:
-        self._state = _STATES[message.status]
+        self._state, self._may_have_dialog = _STATES[message.status], False
+        yield from self._emit(self._activity(), answer)
+
+    def _on_dialog(self, message: p.Dialog, answer: p.Answer) -> Script[None]:
+        self._may_have_dialog = self._host.hints().turn_running
         yield from self._emit(self._activity(), answer)
 
     def _on_prompt(self, message: p.Prompt, answer: p.Answer) -> Script[None]:
@@ -365,7 +370,7 @@ class ModLink:
         subagents = [
             e.Subagent(each.id, each.name, each.tokens, limits.compacts_at(each.window)) for each in self._live_agents()
         ]
-        return e.Activity(self._state, len(subagents), subagents)
+        return e.Activity(self._state, len(subagents), subagents, self._may_have_dialog)
 
     def _live_agents(self) -> list[p.Agent]:
         agents = self._measured.agents if self._measured else []

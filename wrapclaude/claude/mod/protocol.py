@@ -115,6 +115,10 @@ class State(Sent):
     status: Literal["busy", "waiting", "idle"]
 
 
+class Dialog(Sent):
+    """A command of the user's has printed nothing, so it may have opened one."""
+
+
 class Prompt(Sent):
     text: str
     origin: Origin
@@ -231,7 +235,7 @@ class Woken(Sent):
 Message = (
     Hello | Listen | Unregistered | Session | End | Measured | Refreshed | State | Prompt | Turn | Row | Batch
     | Answered | Failed | Complete | Compact | Blocked | Tool | Lapsed | Topic | Freed | Note | Command | Pressed
-    | Woken
+    | Woken | Dialog
 )  # fmt: skip
 ENVELOPE, MESSAGE = msgspec.json.Decoder(Envelope), msgspec.json.Decoder(Message)
 

@@ -71,7 +71,8 @@ def ended(state: State, event: e.TurnEnded) -> Outputs:
 
 def key_pressed(state: State, event: e.KeyPressed) -> Outputs:
     state.window.plan.stop_countdown()
-    closes_a_dialog = state.activity.state == "waiting"
+    # If it interrupts the turn after all, the turn's end will say so.
+    closes_a_dialog = state.activity.state == "waiting" or state.activity.may_have_dialog
     if event.is_escape and state.handoff.in_progress and not closes_a_dialog:
         state.handoff.user_took_over(state.window)
     return []

@@ -36,6 +36,7 @@ export async function followSession($) {
 export function beginTurn($) {
   cacheTimer?.cancel()
   state.wantsMeasure = true
+  state.isInTurn = true
   state.commandAnsweredAt = 0
   answeredCalls.clear()
   $.clock.after(20, () => (state.isGuarded ? refresh($) : measureIfWanted($)))

@@ -100,6 +100,8 @@ export function register(on) {
   })
 
   on("prompt.submit", async ($, e, next) => {
+    // Ours can have waited in the queue behind a /rewind.
+    if (state.isOvertaken && e.text === state.ownPrompt) return { drop: "the work that it carries on was rewound" }
     state.isOvertaken = false
     await followSession($)
     if (state.isHolding) await measureIfWanted($)
@@ -131,7 +133,7 @@ export function register(on) {
       return result
     }
     await restoreCompactionPoint($)
-    state.isCopying = false
+    state.isInTurn = state.isCopying = false
     expectDuration()
     // An error that Claude Code raised itself, without asking the API, is only in the conversation.
     const [last] = e.reason === "error" ? await $.session.messages({ last: 1 }) : []
@@ -151,6 +153,13 @@ export function register(on) {
     else if (!e.agentId) await send($, "refreshed") // the latest steps may still be in the outbox
     const { output } = await sendAtOnce($, "tool", call)
     return { result: output ?? state.greeted.lostResult }
+  })
+
+  // A dialog that is opened in mid-turn shows in no other event.
+  on("command.run", { origin: { kind: "composer" } }, async ($, e, next) => {
+    const result = await next(e)
+    if (state.isInTurn && result?.text === undefined) void sendAtOnce($, "dialog")
+    return result
   })
 
   on("command.run", { command: ["ctx", "handoff"] }, async ($, e, next) => {
