@@ -76,11 +76,11 @@ def test_compacting_in_place_keeps_the_session_and_the_turn(mod):
     assert "Where this work stands" not in mod.screen.shown
 
 
-def be_late(world, line):
-    """The mod gets to this line half a second late, as it may on a busy machine."""
-    module = world.install_a_copy() / "claude/mod/plugin/hooks/register.js"
+def be_late(world, line, file="register.js", milliseconds=500):
+    """The mod gets to this line late, as it may on a busy machine."""
+    module = world.install_a_copy() / "claude/mod/plugin/hooks" / file
     assert line in module.read_text()
-    module.write_text(module.read_text().replace(line, f"await $.clock.sleep(500); {line}"))
+    module.write_text(module.read_text().replace(line, f"await $.clock.sleep({milliseconds}); {line}"))
 
 
 def answer_by_command(world, choice):
@@ -662,6 +662,20 @@ def test_esc_as_a_turn_is_stopped_closes_a_picker_before_it_ends_the_work(slow_t
     for _ in range(presses):
         screen.press("\x1b")
     assert screen.until(lambda: slow_to_stop.turns_ended == 2, 30 if goes_on else 8) == goes_on
+
+
+@pytest.mark.parametrize("world", ["mod", "guarded"], indirect=True)
+def test_a_clear_that_overtakes_our_new_session_is_not_given_its_briefing(world):
+    be_late(world, "const loaded = await load(", "orders.js", 5000)
+    screen = world.start()
+    world.script = [world.jump_to(PAST_RED, bash("sleep 1"))]
+    screen.submit("CLEARED-AWAY")
+    assert screen.until(lambda: world.log("restart"))
+    screen.submit("/clear")
+    assert screen.until(lambda: world.log("freed"))
+    world.turn("Another job.", world.jump_to(PAST_RED, bash("sleep 1")))
+    assert "> Another job." in world.requests()[-1].seen
+    assert not any("CLEARED-AWAY" in request.seen for request in world.requests()[1:])
 
 
 def test_compact_command_and_an_open_picker_at_red(mod):

@@ -125,7 +125,7 @@ class GuardedLink(ModLink):
 
     def _on_session(self, message: p.Session, answer: p.Answer) -> Script[None]:
         self.watcher = Watcher(keys=None)
-        if not self._host.hints().restarting:
+        if message.by_user or not self._host.hints().restarting:
             self._title = ""
         return super()._on_session(message, answer)
 

@@ -49,6 +49,7 @@ class SessionStarted(Event):
     transcript: str
     project: str
     source: Literal["new", "resume", "clear", "compact"]
+    by_user: bool = False  # known to be their /clear or /resume, even if a new session of ours was on its way
 
 
 class Subagent(Struct):

@@ -167,7 +167,8 @@ class ModLink:
             self._thrashing.compacted()
         self._live.forget_usage()
         self._live.moved_to(message.cwd)
-        yield from self._emit(e.SessionStarted(message.id, message.transcript, message.root, source), answer)
+        started = e.SessionStarted(message.id, message.transcript, message.root, source, message.by_user)
+        yield from self._emit(started, answer)
 
     def _on_end(self, message: p.End, answer: p.Answer) -> Script[None]:
         self._is_between_sessions = True

@@ -69,6 +69,7 @@ class Session(Sent):
     cwd: str
     root: str
     source: str
+    by_user: bool = False
 
 
 class End(Sent):

@@ -17,15 +17,16 @@ def started(state: State, event: e.SessionStarted) -> Outputs:
     is_same = event.id == state.session.id
     if is_same and event.source == "resume":  # as when the hooks link resumes it to start a turn
         return [log]
+    is_ours = state.handoff.is_restarting and not event.by_user
     state.new_window()
-    if state.conversation.carried_tokens and (event.source == "compact" or state.handoff.is_restarting):
+    if state.conversation.carried_tokens and (event.source == "compact" or is_ours):
         state.window.gauge.start_with(state.conversation.carried_tokens)
     elif event.source == "compact":
         state.window.gauge.add(Emptied())
     state.conversation.carried_tokens = 0
     if is_same and event.source == "compact":
         return [log, *_compacted(state)]
-    seed = state.conversation.seed if state.handoff.is_restarting else None
+    seed = state.conversation.seed if is_ours else None
     title = briefing.title_for(state) if seed else ""
     state.session, state.reading_past, state.turn_running = event, True, False
     outputs: Outputs = [log, OpenConversation(event.transcript, event.project, seed, title)]

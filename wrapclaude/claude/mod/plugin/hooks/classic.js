@@ -7,7 +7,7 @@ import { MAIN, state } from "./state.js"
 
 export async function sessionStarted($, e, next) {
   await greetOnce($)
-  const given = handovers.get(e.agent_id ?? MAIN)
+  const given = (e.agent_id || !state.isUsersLoad) && handovers.get(e.agent_id ?? MAIN)
   handovers.delete(e.agent_id ?? MAIN)
   if (state.address && !e.agent_id) {
     state.title = undefined

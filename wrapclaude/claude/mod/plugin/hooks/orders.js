@@ -87,11 +87,12 @@ async function restart($, order) {
 
 // The command that asked for this holds the conversation until a moment after its hook has returned.
 async function load($, messages) {
+  if (state.isOvertaken) return { skip: "the conversation is another" }
   try {
     return await $.session.load({ messages })
   } catch (error) {
     await $.clock.sleep(LOAD_AGAIN_MS)
-    const mayBeOurCommand = Date.now() - state.commandAnsweredAt < COMMAND_HOLDS_MS && !state.isOvertaken
+    const mayBeOurCommand = Date.now() - state.commandAnsweredAt < COMMAND_HOLDS_MS
     return mayBeOurCommand ? load($, messages) : { skip: String(error) }
   }
 }

@@ -15,7 +15,7 @@ let lastRowRead, measuring, cacheTimer, agentsTimer, lapsedAt
 
 export async function reportSession($, started) {
   state.session = started.id
-  const sending = send($, "session", { ...started, root: await $.session.root() })
+  const sending = send($, "session", { ...started, byUser: state.isUsersLoad, root: await $.session.root() })
   state.isHolding = started.source === "resume" || started.source === "fork"
   if (!state.isHolding) await sending // a long transcript is read while the user looks at it
   // After a compaction the limits are as they were, and a request is waiting to go.
@@ -37,6 +37,7 @@ export function beginTurn($) {
   cacheTimer?.cancel()
   state.wantsMeasure = true
   state.isInTurn = true
+  state.isOvertaken = false
   state.commandAnsweredAt = 0
   answeredCalls.clear()
   $.clock.after(20, () => (state.isGuarded ? refresh($) : measureIfWanted($)))

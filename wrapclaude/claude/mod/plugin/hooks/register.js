@@ -71,13 +71,14 @@ export function register(on) {
     return next(e)
   })
 
+  // Our own loads do not come here.
   on("session.load", async ($, e, next) => {
     const wasOvertaken = state.isOvertaken
     if (e.id) state.isOvertaken = true
-    const loaded = await next(e)
+    state.isUsersLoad = true
+    const loaded = await next(e).finally(() => followSession($)).finally(() => (state.isUsersLoad = false))
     if (loaded.skip) state.isOvertaken = wasOvertaken
     if (!loaded.skip) forgetCarried()
-    await followSession($)
     const isRewind = e.id && e.messages && !loaded.skip
     if (isRewind) {
       state.isHolding = true
