@@ -71,8 +71,8 @@ export function register(on) {
     return next(e)
   })
 
-  // Our own loads do not come here.
   on("session.load", async ($, e, next) => {
+    if (next.origin?.plugin === "wrapclaude") return next(e) // our own loads come here too, now and then
     const wasOvertaken = state.isOvertaken
     if (e.id) state.isOvertaken = true
     state.isUsersLoad = true
