@@ -665,6 +665,21 @@ def test_esc_as_a_turn_is_stopped_closes_a_picker_before_it_ends_the_work(slow_t
 
 
 @pytest.mark.parametrize("world", ["mod", "guarded"], indirect=True)
+def test_esc_that_closes_a_picker_as_the_new_session_starts_does_not_end_the_work(world):
+    slow = {"matcher": "clear", "hooks": [{"type": "command", "command": "touch starting; sleep 4"}]}
+    (world.home / ".claude/settings.json").write_text(json.dumps({"hooks": {"SessionStart": [slow]}}))
+    screen = world.start()
+    world.script = [world.jump_to(PAST_RED, bash("sleep 1"))]
+    screen.submit("Go.")
+    assert screen.until((world.project / "starting").exists)
+    screen.submit("/model")
+    screen.expect("Select model")
+    screen.pump(0.5)
+    screen.press("\x1b")
+    assert screen.until(lambda: len(world.requests()) == 2, 30)
+
+
+@pytest.mark.parametrize("world", ["mod", "guarded"], indirect=True)
 def test_a_clear_that_overtakes_our_new_session_is_not_given_its_briefing(world):
     be_late(world, "const loaded = await load(", "orders.js", 5000)
     screen = world.start()

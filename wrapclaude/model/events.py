@@ -63,7 +63,7 @@ class Activity(Event):
     state: ActivityState
     agents: int
     subagents: list[Subagent] = []  # where the link knows more than their number
-    may_have_dialog: bool = False  # one that was opened in mid-turn, which Claude Code does not count as waiting
+    may_have_dialog: bool = False  # one that was opened while Claude Code is busy, which it does not count as waiting
 
 
 class PolicyChanged(Event):

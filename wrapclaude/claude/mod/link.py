@@ -194,7 +194,7 @@ class ModLink:
         yield from self._emit(self._activity(), answer)
 
     def _on_dialog(self, message: p.Dialog, answer: p.Answer) -> Script[None]:
-        self._may_have_dialog = self._host.hints().turn_running
+        self._may_have_dialog = self._state != "idle"
         yield from self._emit(self._activity(), answer)
 
     def _on_prompt(self, message: p.Prompt, answer: p.Answer) -> Script[None]:

@@ -36,7 +36,6 @@ export async function followSession($) {
 export function beginTurn($) {
   cacheTimer?.cancel()
   state.wantsMeasure = true
-  state.isInTurn = true
   state.isOvertaken = false
   state.commandAnsweredAt = 0
   answeredCalls.clear()

@@ -88,6 +88,7 @@ export function register(on) {
   })
 
   on("session.state", async ($, e, next) => {
+    state.isBusy = e.status === "busy"
     noteDialog(e.status === "waiting")
     await send($, "state", { status: e.status })
     return next(e)
@@ -134,7 +135,7 @@ export function register(on) {
       return result
     }
     await restoreCompactionPoint($)
-    state.isInTurn = state.isCopying = false
+    state.isCopying = false
     expectDuration()
     // An error that Claude Code raised itself, without asking the API, is only in the conversation.
     const [last] = e.reason === "error" ? await $.session.messages({ last: 1 }) : []
@@ -156,10 +157,10 @@ export function register(on) {
     return { result: output ?? state.greeted.lostResult }
   })
 
-  // A dialog that is opened in mid-turn shows in no other event.
+  // A dialog that is opened while Claude Code is busy shows in no other event.
   on("command.run", { origin: { kind: "composer" } }, async ($, e, next) => {
     const result = await next(e)
-    if (state.isInTurn && result?.text === undefined) void sendAtOnce($, "dialog")
+    if (state.isBusy && result?.text === undefined) void sendAtOnce($, "dialog")
     return result
   })
 

@@ -22,7 +22,7 @@ export const state = {
   // The session
   firstSession: undefined, // the id of the one that this mod was loaded in
   session: undefined, // and of the one that it has last reported
-  isInTurn: false,
+  isBusy: false, // with a turn, a compaction or the start of a session
   isUsersLoad: false, // their /clear or /resume is under way, so the session that starts is not ours
   enteredChars: 0, // in the rows since the last step ended
   isHolding: false, // a conversation was resumed or rewound, and its size is not known yet
