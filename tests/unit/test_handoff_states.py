@@ -159,3 +159,12 @@ def test_the_manual_has_the_same_table():
     documented = {state: set(re.findall(r"\w+", following)) for state, following in rows}
     table = {old.__name__: {new.__name__ for new in following} for old, following in handoff.TRANSITIONS.items()}
     assert {state: documented.get(state) for state in table} == table
+
+
+def test_a_turn_is_not_stopped_for_a_relaunch_that_a_draft_has_ruled_out_meanwhile():
+    states = handoff.Handoff("restart", "Go on.", "")
+    window = Session(layers.load(Path("nowhere")).policy, WORDING).state.window
+    now = handoff.Situation(window, e.Abilities(restart=True), turn_running=True, at_red=True, can_wait=True, ties=list)
+    assert states.batch_ended(now) == [fx.SaveArchive("handoff")]
+    [notice] = states.saved(now._replace(can=e.Abilities(hindrance="you are typing")))
+    assert "since you are typing" in notice.text and states.state == handoff.Working()

@@ -212,8 +212,10 @@ class Handoff:
     def saved(self, now: Situation) -> Outputs:
         match self.state:
             case Saving(job, "stop"):
-                asks = self._choose(replace(job, interrupted=True), now) == "ask"
-                return self._stop(job, _ASKING if asks else _HANDING_OFF)
+                remedy = self._choose(replace(job, interrupted=True), now)
+                if not remedy:  # something has come up meanwhile, such as a draft that a relaunch would lose
+                    return self._move(Working(), *self._hindrance(job, now))
+                return self._stop(job, _ASKING if remedy == "ask" else _HANDING_OFF)
             case Saving(job, "compact"):
                 return self._move(Freeing(job, "compact"), a.Compact())
         return []
