@@ -12,7 +12,6 @@ import csv
 import lzma
 import math
 from collections import Counter, defaultdict
-from operator import mul
 from pathlib import Path
 from statistics import fmean, pstdev
 
@@ -75,7 +74,7 @@ def descend(columns, truths):
         for at, column in enumerate(columns):
             chances = [1 / (1 + math.exp(-score)) for score in scores]
             penalty = PENALTY if at else 0
-            slope = sum(map(mul, column, chances)) - sum(map(mul, column, truths)) + penalty * found[at]
+            slope = math.sumprod(column, chances) - math.sumprod(column, truths) + penalty * found[at]
             curve = sum(x * x * p * (1 - p) for x, p in zip(column, chances, strict=True)) + penalty
             found[at] -= slope / curve
             scores = [score - x * slope / curve for score, x in zip(scores, column, strict=True)]

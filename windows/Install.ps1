@@ -30,8 +30,8 @@ if ($AsClaude -and (Test-Path -LiteralPath $claude) -and -not (Test-Launcher $cl
 }
 
 if (-not $Python) { $Python = Get-Program $(if (Find-Program 'py') { 'py' } else { 'python' }) }
-& $Python -c 'import sys; sys.exit(sys.version_info < (3, 11))'
-if ($LASTEXITCODE) { throw "wrapclaude needs Python 3.11 or later, and '$Python' is not that. Name one with -Python." }
+& $Python -c 'import sys; sys.exit(sys.version_info < (3, 15))'
+if ($LASTEXITCODE) { throw "wrapclaude needs Python 3.15 or later, and '$Python' is not that. Name one with -Python." }
 
 # Each install has a folder of its own: Windows cannot replace the files of a session that is running.
 $environment = Join-Path $Folder "version-$(Get-Date -Format yyyyMMddHHmmssfff)"

@@ -79,7 +79,7 @@ def _find_lapse(before: Request, request: Request) -> None:
 def seconds(timestamp: str) -> float | None:
     try:
         return datetime.fromisoformat(timestamp).timestamp()
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         return None
 
 
@@ -93,7 +93,7 @@ class Bill:
     replayed: float = 0
     notes: float = 0  # the part of `replayed` that asked for notes
 
-    def __add__(self, other: "Bill") -> "Bill":
+    def __add__(self, other: Bill) -> Bill:
         return Bill(**{name: value + getattr(other, name) for name, value in vars(self).items()})
 
     def add_request(self, request: Request, tokens: int, baseline: int, follows_a_handoff: bool) -> None:

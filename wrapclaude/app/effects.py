@@ -25,7 +25,7 @@ from wrapclaude.text.printable import printable
 from wrapclaude.text.redact import cleaner
 
 # Work in one of the first two lanes is done in order. Any other is done at once, beside the rest.
-Lane = Literal["transcript", "journal", "any"]
+type Lane = Literal["transcript", "journal", "any"]
 _RECORDS_AT_A_TIME = 500
 
 
@@ -36,7 +36,7 @@ class Read(NamedTuple):
     is_past: bool = False
 
 
-Results = Iterable[e.Event | Read]
+type Results = Iterable[e.Event | Read]
 
 
 class Effects:

@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
 from wrapclaude.app.effects import Effects, Lane, Read
-from wrapclaude.claude.link import Answer, Link, Pause, ReadTranscript, Run, Script, Step
+from wrapclaude.claude.link import Link, Pause, ReadTranscript, Run, Script, Step
 from wrapclaude.core.session import Session
 from wrapclaude.model.actions import Action
 from wrapclaude.model.effects import SECONDS_TO_READ, Effect, OpenConversation
@@ -21,7 +21,7 @@ from wrapclaude.model.status import Hints
 
 
 class Workers(Protocol):
-    def run(self, lane: Lane, work: Iterator[Callable[[], None]], loop: "Loop") -> None:
+    def run(self, lane: Lane, work: Iterator[Callable[[], None]], loop: Loop) -> None:
         """Go through `work` beside the loop, and post each step that it gives."""
 
 
@@ -65,7 +65,7 @@ class Loop:
     def start(self, script: Script[Any], finish: Callable[[Any], None] = lambda _: None) -> None:
         self.post(partial(self._go_on, Exchange(script, finish)))
 
-    def call(self, script: Script[Answer], seconds: float | None = None) -> Answer | None:
+    def call[Answer](self, script: Script[Answer], seconds: float | None = None) -> Answer | None:
         answers: SimpleQueue[Answer | None] = SimpleQueue()
         self.start(script, answers.put)
         try:

@@ -40,7 +40,7 @@ class Recorder:
     def existing_archive(self) -> str:
         return self.memo.archive if self.memo.archive and Path(self.memo.archive).exists() else ""
 
-    def follow(self, earlier: "Recorder", seed: en.Seed, title: str) -> None:
+    def follow(self, earlier: Recorder, seed: en.Seed, title: str) -> None:
         """A handoff has started this session. The core has the past already."""
         self.memo.seed, self.reader.parser.turn = seed, seed.turn
         self._agents = {agent: reader for agent, reader in earlier._agents.items() if agent not in earlier._ended_jobs}

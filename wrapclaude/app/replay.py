@@ -17,7 +17,7 @@ from wrapclaude.model.marker import BRIEFING
 from wrapclaude.model.policy import Policy
 from wrapclaude.model.readings import BASELINE, SUMMARY, Emptied, Entered, Reading, RequestSent, Usage
 
-Line = dict[str, Any]
+type Line = dict[str, Any]
 _AS_WITH_THE_MOD = e.Abilities("replay", restart=True, compact=True, compact_mid_turn=True, note=True)
 _OPENING_CHARS = 200
 

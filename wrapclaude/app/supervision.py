@@ -113,5 +113,5 @@ class Supervision:
     def _had_a_conversation(self) -> bool:
         try:
             return sessions.latest(Path.cwd()).stat().st_mtime > self._began
-        except (UserError, OSError):
+        except UserError, OSError:
             return False

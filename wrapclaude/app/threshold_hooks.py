@@ -46,7 +46,7 @@ def run(hook: Hook, given: dict[str, object], cwd: Path) -> Outcome:
         return Outcome(trouble=f"could not be started ({cause(error)})")
 
 
-def _wait(process: "subprocess.Popen[bytes]", seconds: float, outputs: list[int]) -> str:
+def _wait(process: subprocess.Popen[bytes], seconds: float, outputs: list[int]) -> str:
     deadline = time.monotonic() + seconds
     while True:
         with suppress(subprocess.TimeoutExpired):

@@ -4,12 +4,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from wrapclaude.app.effects import Lane
 from wrapclaude.app.loop import Loop
 
-Result = TypeVar("Result")
 _MOST_BACKLOG = 8
 
 
@@ -31,6 +29,6 @@ class Threads:
         else:
             threading.Thread(target=go_through, daemon=True).start()
 
-    def last(self, lane: Lane, work: Callable[[], Result], seconds: float) -> Result:
+    def last[Result](self, lane: Lane, work: Callable[[], Result], seconds: float) -> Result:
         """At the exit: do this after what the lane has in hand. Raises TimeoutError."""
         return self._lanes[lane].submit(work).result(seconds)

@@ -5,7 +5,7 @@ that came of it. So a link reads from top to bottom, never blocks the loop, and 
 """
 
 from collections.abc import Callable, Generator, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from wrapclaude.claude.transcript.parser import Record
 from wrapclaude.claude.transcript.rows import Row
@@ -13,7 +13,6 @@ from wrapclaude.model.actions import Action
 from wrapclaude.model.events import Abilities, Event
 from wrapclaude.model.status import Hints
 
-Answer = TypeVar("Answer")
 _POLL, _SLOW_POLL = 0.003, 0.1  # seconds
 _SECONDS_FOR_PAST = 10
 
@@ -35,8 +34,8 @@ class Run(NamedTuple):
     work: Callable[[], object]
 
 
-Step = Event | ReadTranscript | Pause | Run
-Script = Generator[Step, list[Action], Answer]
+type Step = Event | ReadTranscript | Pause | Run
+type Script[Answer] = Generator[Step, list[Action], Answer]
 
 
 def wait_until(
@@ -68,7 +67,7 @@ class Host(Protocol):
     def start(self, script: Script[None]) -> None:
         """Run a script that nothing waits for. From any thread."""
 
-    def call(self, script: Script[Answer], seconds: float | None = None) -> Answer | None:
+    def call[Answer](self, script: Script[Answer], seconds: float | None = None) -> Answer | None:
         """Run a script, and wait for what it returns: None after a fault, or too long. From any other thread."""
 
 

@@ -45,7 +45,7 @@ class Program(NamedTuple):
             return tuple(json.loads(known.read_bytes())[key])
         try:
             version = _version_in(processes.output_of([*self.command, "--version"], 3))
-        except (OSError, subprocess.TimeoutExpired):
+        except OSError, subprocess.TimeoutExpired:
             return None
         if version and not _starts(real).startswith(b"#!"):  # a script may start another claude tomorrow
             with suppress(OSError):

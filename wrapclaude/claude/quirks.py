@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-Version = tuple[int, ...]
+type Version = tuple[int, ...]
 OLDEST, FIRST_WITH_MODS = (2, 1, 63), (2, 1, 287)
 
 
@@ -24,7 +24,7 @@ class Quirks(NamedTuple):
     seconds_for_a_part: float  # to take in what one hook has printed of a briefing
 
     @staticmethod
-    def of(version: Version | None) -> "Quirks":
+    def of(version: Version | None) -> Quirks:
         """A version that is not known is taken to be a recent one."""
         if not version or version >= FIRST_WITH_MODS:
             return RECENT

@@ -29,7 +29,7 @@ class Settings(NamedTuple):
     managed: dict[str, Any]
 
     @classmethod
-    def read(cls, folder: Path, arguments: Arguments | None = None, quirks: Quirks = RECENT) -> "Settings":
+    def read(cls, folder: Path, arguments: Arguments | None = None, quirks: Quirks = RECENT) -> Settings:
         arguments = arguments or Arguments([])
         user = claude_folder() / "settings.json"
         places = {

@@ -28,6 +28,6 @@ def parse(data: bytes | str) -> dict[str, Any] | None:
     """Claude Code itself tells the user about a file that is broken."""
     try:
         values = json.loads(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return values if isinstance(values, dict) else None

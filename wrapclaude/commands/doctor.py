@@ -22,7 +22,7 @@ from wrapclaude.system.errors import UserError
 from wrapclaude.system.processes import is_on
 from wrapclaude.text.shorten import one_line
 
-Finding = tuple[Literal["ok", "note", "FAIL", "paste"], str]
+type Finding = tuple[Literal["ok", "note", "FAIL", "paste"], str]
 _WHAT_EACH_DOES = {
     "mod": "Everything worked through the mod.",
     "guarded": "Your organisation keeps compaction from mods, so Claude Code compacts and our briefing is added.",

@@ -8,8 +8,8 @@ import yaml
 
 from wrapclaude.config.policy_file import LOADER
 
-Value = str | list[str]
-Pair = tuple[yaml.Node, yaml.Node]
+type Value = str | list[str]
+type Pair = tuple[yaml.Node, yaml.Node]
 _NEEDS_NO_QUOTES = re.compile(r"(?!null$)\w([\w .%/-]*[\w.%])?")
 _LINE_END = re.compile(r"\r\n?|\n|\Z")
 

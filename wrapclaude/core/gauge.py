@@ -75,7 +75,7 @@ class Gauge:
     def estimate(self, text: str, media_tokens: int = 0) -> int:
         return round((pieces(text) + _FRAMING_PIECES) * self._ratio) + media_tokens
 
-    def emptied(self) -> "Gauge":
+    def emptied(self) -> Gauge:
         """The gauge of the next window, which keeps only the baseline and what has been learnt about estimates."""
         following = copy.copy(self)
         following.restart()

@@ -67,7 +67,7 @@ class Freeing(Struct, frozen=True):
     way: Literal["compact", "restart"]
 
 
-State = Working | Waiting | Compacting | Saving | Stopping | Asking | Freeing
+type State = Working | Waiting | Compacting | Saving | Stopping | Asking | Freeing
 
 # What may follow each state, besides itself and Working. Freeing follows only Saving: nothing is shed unsaved.
 TRANSITIONS: dict[type[State], set[type[State]]] = {

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from wrapclaude.model.events import Abilities
 from wrapclaude.model.policy import Strategy
 
-Remedy = Literal["restart", "compact", "ask"]
+type Remedy = Literal["restart", "compact", "ask"]
 
 
 class Job(Struct, frozen=True):
@@ -32,7 +32,7 @@ class Job(Struct, frozen=True):
     def is_automatic(self) -> bool:
         return self.reason in ("red", "rescue")
 
-    def unless_refused(self) -> "Job":
+    def unless_refused(self) -> Job:
         """For when the context stays as it is. After a refusal, a continuation would only be refused again."""
         return replace(self, interrupted=False) if self.reason == "rescue" else self
 

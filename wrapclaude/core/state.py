@@ -25,7 +25,7 @@ from wrapclaude.model.policy import Policy, Strategy
 from wrapclaude.model.wording import Wording
 from wrapclaude.text.shorten import one_line
 
-Part = Literal["warnings and hooks", "the note", "plan-and-continue", "the fork offer", "the gauge's display"]
+type Part = Literal["warnings and hooks", "the note", "plan-and-continue", "the fork offer", "the gauge's display"]
 
 _LEAST_COLD_TOKENS = 100_000  # below this, a handoff saves too little
 

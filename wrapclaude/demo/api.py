@@ -15,7 +15,7 @@ from wrapclaude.claude.transcript.rows import blocks, strings
 
 BYTES_PER_TOKEN = 3.6
 _MOST_PIECES = 250  # in a block, so that a reply which fills a window at once does not take minutes to draw
-Block = dict[str, Any]
+type Block = dict[str, Any]
 
 
 def text(words: str) -> Block:

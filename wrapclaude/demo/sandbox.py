@@ -16,7 +16,7 @@ from wrapclaude.system import processes
 
 MODEL = "claude-sonnet-4-6"  # a 200k window, of which 167k is usable
 WRAPCLAUDE = [sys.executable, "-m", "wrapclaude"]
-Step = list[Block] | Callable[[Request], list[Block]]
+type Step = list[Block] | Callable[[Request], list[Block]]
 _KEY = "sk-ant-api03-" + "demo" * 10  # good for the scripted API alone
 _WINDOWS_NEEDS = ("SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT", "PROGRAMFILES", "CLAUDE_CODE_GIT_BASH_PATH")
 

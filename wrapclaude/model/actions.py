@@ -12,7 +12,7 @@ class Action(Struct):
     pass
 
 
-Outputs = list[Action | Effect]  # what the core answers an event with
+type Outputs = list[Action | Effect]  # what the core answers an event with
 
 
 # For the user
@@ -23,7 +23,7 @@ class ShowGauge(Action):
     level: str
 
 
-NoticeKind = Literal[
+type NoticeKind = Literal[
     "yellow", "orange", "handed_off", "not_stored",  # routine
     "policy", "hook", "limit", "no_room", "hindered", "not_freed", "not_carried", "not_saved", "saved_elsewhere",
     "git", "fault",

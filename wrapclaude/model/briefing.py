@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-Reminders = dict[str, list[str]]  # by kind: what Claude Code said first, and then what it added
+type Reminders = dict[str, list[str]]  # by kind: what Claude Code said first, and then what it added
 
 
 class Anchor(Struct):

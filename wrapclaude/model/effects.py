@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 SECONDS_TO_READ = 2  # a huge transcript that is still being read does not hold claude up for longer
 
-Purpose = Literal[
+type Purpose = Literal[
     "orange",  # the warning
     "record",  # Claude Code is about to compact in its own way
     "handoff",  # a turn is about to be stopped, or a compaction asked for
@@ -30,7 +30,7 @@ class Effect(Struct, kw_only=True):
 
     holds: ClassVar[bool] = True
     holds_at_most: ClassVar[float | None] = None  # seconds
-    then: "Event | None" = None  # handled again afterwards, to go on from where the core left off
+    then: Event | None = None  # handled again afterwards, to go on from where the core left off
 
 
 class OpenConversation(Effect):
@@ -81,8 +81,8 @@ class Recall(Effect):
 
 
 class HandOffSubagent(Effect):
-    asked: "SubagentCompacting"
-    limits: "Limits"  # of the main conversation
+    asked: SubagentCompacting
+    limits: Limits  # of the main conversation
     has_recall: bool
 
 

@@ -51,7 +51,7 @@ class Reply(Message):
     stop_reason: str = ""  # as the API gave it, such as end_turn, tool_use or max_tokens; empty if not recorded
 
 
-CallKind = Literal["edit", "read", "shell", "ask", "agent", "plan", "recall", "chore", "other"]
+type CallKind = Literal["edit", "read", "shell", "ask", "agent", "plan", "recall", "chore", "other"]
 
 
 class Call(Message):

@@ -12,8 +12,8 @@ from wrapclaude.model.policy import Policy, Threshold
 from wrapclaude.model.readings import Reading
 
 # `too_long` is about tokens and `too_large` about bytes. `rejected` is a request that the API found invalid.
-TurnOutcome = Literal["ended", "aborted", "too_long", "too_large", "rejected", "error"]
-ActivityState = Literal["working", "waiting", "idle"]
+type TurnOutcome = Literal["ended", "aborted", "too_long", "too_large", "rejected", "error"]
+type ActivityState = Literal["working", "waiting", "idle"]
 
 
 class Event(Struct):
@@ -304,7 +304,7 @@ class Fault(Event):
     place: str
 
     @classmethod
-    def of(cls, error: Exception) -> "Fault":
+    def of(cls, error: Exception) -> Fault:
         trace, place = error.__traceback__, ""
         while trace:
             place = f"{trace.tb_frame.f_globals.get('__name__')}:{trace.tb_lineno}"

@@ -3,7 +3,6 @@
 from collections import defaultdict, deque
 from collections.abc import Container, Iterable, Iterator
 from itertools import chain, count
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -15,7 +14,6 @@ from wrapclaude.text.shorten import head_and_tail
 
 # What the story and the tail are made of.
 Spoken = en.Prompt | en.Reply | en.Call | en.Result | en.Report | en.Instructions | en.HookFeedback | en.MentionedFile
-Fact = TypeVar("Fact", bound=en.Entry)
 
 RECENT_CHARS = 700_000
 # Of a message that is no longer recent, so much is held; and of each kind, so many. The user's words are all held.
@@ -108,7 +106,7 @@ class History:
         elif not (self._note(entry) or isinstance(entry, _NOT_KEPT)):
             self._facts.append(entry)
 
-    def facts(self, *kinds: type[Fact]) -> list[Fact]:
+    def facts[Fact: en.Entry](self, *kinds: type[Fact]) -> list[Fact]:
         return [fact for fact in self._facts if isinstance(fact, kinds)]
 
     def messages(self) -> Iterator[Spoken]:
@@ -127,7 +125,7 @@ class History:
         kinds = self.reminders.items()
         return {kind: [each.text for each in given] for kind, given in kinds if given[0].turn not in turns}
 
-    def forked(self, prompt_id: str) -> "History":
+    def forked(self, prompt_id: str) -> History:
         """As it would be after a fork. This one stays whole, since the fork may not take."""
         fork = History()
         fork.__dict__.update(self.__dict__)
@@ -284,7 +282,7 @@ def _abridged(message: Spoken) -> Spoken:
     return short
 
 
-def _without_media_data(entry: Fact) -> Fact:
+def _without_media_data[Fact: en.Entry](entry: Fact) -> Fact:
     if isinstance(entry, en.WithMedia) and entry.media:
         return replace(entry, media=tuple(replace(each, data="") for each in entry.media))
     return entry

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Strategy = Literal["compact", "restart", "ask", "off"]
+type Strategy = Literal["compact", "restart", "ask", "off"]
 MOST_STANDING_CHARS = 60_000  # of skills, commands and folder rules that a handoff carries
 
 

@@ -97,7 +97,7 @@ class Archive:
             name = media_name(self.session, media)
             if data and name not in self._media:
                 self._media[name] = (self._media_bytes.seek(0, os.SEEK_END), self._media_bytes.write(data))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return
         media.saved_as = name if data else ""
 

@@ -47,10 +47,10 @@ class Memo(Struct):
     pins: list[str] = []
 
     @classmethod
-    def load(cls, session: str) -> "Memo":
+    def load(cls, session: str) -> Memo:
         try:
             return msgspec.json.decode(path_of(session).read_bytes(), type=cls)
-        except (OSError, msgspec.DecodeError):
+        except OSError, msgspec.DecodeError:
             return cls()
 
     def store(self, session: str) -> None:

@@ -11,7 +11,7 @@ from wrapclaude.model.history import History
 from wrapclaude.summary import failures
 from wrapclaude.text.sentences import closing_question
 
-Progress = Literal["answered", "asked back", "replied", "unfinished", "planned", "not started", "interrupted"]
+type Progress = Literal["answered", "asked back", "replied", "unfinished", "planned", "not started", "interrupted"]
 
 
 class File(Struct):

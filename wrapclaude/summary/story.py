@@ -33,7 +33,7 @@ class _Piece:
     longest: int  # the most of its text that is ever shown
     head_share: float = 2 / 3
     suffix: str = ""
-    result: "_Piece | None" = None  # of a call
+    result: _Piece | None = None  # of a call
     label_above_text: str = ""  # where the text repeats what the label says
 
 

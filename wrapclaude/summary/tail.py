@@ -11,7 +11,7 @@ from wrapclaude.model.history import History, Spoken
 from wrapclaude.summary.excerpts import call_name, excerpt, media_line, speaker
 from wrapclaude.text.quote import inline, quoted
 
-Estimate = Callable[[str, int], int]  # tokens, from a text and a number of images
+type Estimate = Callable[[str, int], int]  # tokens, from a text and a number of images
 _LEAST_UNREAD_CHARS = 500
 _ANCHOR_CHARS = 200
 

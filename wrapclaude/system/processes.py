@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
-_running: set["subprocess.Popen[bytes]"] = set()
+_running: set[subprocess.Popen[bytes]] = set()
 
 
 def is_on(variable: str | None) -> bool:
@@ -58,7 +58,7 @@ def _without_current_folder(env: Mapping[str, str]) -> dict[str, str]:
 
 
 @contextmanager
-def helper(argv: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+def helper(argv: list[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     """A process that cannot touch the user's terminal, and is ended with the block or with us."""
     quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     windowless = getattr(subprocess, "CREATE_NO_WINDOW", 0)
@@ -140,7 +140,7 @@ def in_shell(command: str) -> list[str]:
     return [*powershell, "-Command", command]
 
 
-def end_tree(process: "subprocess.Popen[bytes]") -> None:
+def end_tree(process: subprocess.Popen[bytes]) -> None:
     """End a process that leads its own session, with all that it started, if it is still running."""
     if process.poll() is not None:
         return

@@ -16,8 +16,8 @@ from wrapclaude.model import entries as en
 from wrapclaude.model.readings import MESSAGES, REPLIES, SUMMARY, Emptied, Entered, Reading, RequestSent
 from wrapclaude.text.sentences import closing_question
 
-Record = en.Entry | Reading
-Screen = Callable[[Any], Any]
+type Record = en.Entry | Reading
+type Screen = Callable[[Any], Any]
 
 STORY_CALL = "toolu_wrapclaude_"  # how the id starts of the recall that the story is the result of
 _OPENING_ROWS = ("summary", "file-history-snapshot")  # all that a session may have before its first prompt
@@ -122,7 +122,7 @@ class Parser:
             self._waiting = max(0, self._waiting + step)
             yield en.Queued(self.turn, self._waiting)
 
-    def _agents_changes(self, agents: "Parser", row: Row) -> Iterator[en.Changed]:
+    def _agents_changes(self, agents: Parser, row: Row) -> Iterator[en.Changed]:
         """Subagents' rows are inline in 1.0, and inside progress rows in early 2.1."""
         inner: Row | None = row
         if row.type == "progress":
@@ -321,7 +321,7 @@ def _parent_of_command(row: Row) -> str | None:
 def _seconds_between(earlier: str, later: str) -> float:
     try:
         return max(0, (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds())
-    except (ValueError, TypeError):  # a row that was seen live has no time
+    except ValueError, TypeError:  # a row that was seen live has no time
         return 0
 
 

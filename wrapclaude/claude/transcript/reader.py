@@ -53,7 +53,7 @@ class Reader:
         try:
             with (self.path.with_suffix("") / "tool-results" / name).open("rb") as file:
                 return file.read(_MOST_SAVED_BYTES).decode(errors="replace")
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return ""
 
     def _feed(self, row: Row, offset: int | None) -> Iterator[Record]:

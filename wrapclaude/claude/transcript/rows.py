@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -11,8 +11,7 @@ from wrapclaude.claude.transcript import media
 from wrapclaude.model.entries import Media, tokens_of
 from wrapclaude.model.readings import ATTACHMENTS, MESSAGES, REPLIES, Entered, Usage
 
-Decoded = TypeVar("Decoded")
-Block = dict[str, Any]
+type Block = dict[str, Any]
 _COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
 
@@ -77,18 +76,18 @@ class Attachment(Struct, rename="camel"):
 ROW, ATTACHMENT, ANY = msgspec.json.Decoder(Row), msgspec.json.Decoder(Attachment), msgspec.json.Decoder()
 
 
-def decode(data: bytes | Raw, decoder: "msgspec.json.Decoder[Decoded]") -> Decoded | None:
+def decode[Decoded](data: bytes | Raw, decoder: msgspec.json.Decoder[Decoded]) -> Decoded | None:
     """None for a line that is broken or of another shape."""
     try:
         try:
             return decoder.decode(data)
         except msgspec.ValidationError:
             return None
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             # JavaScript cuts strings between the halves of an emoji, which strict JSON does not allow.
             value = json.loads(bytes(data).decode("utf-8-sig", "replace"))
             return decoder.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

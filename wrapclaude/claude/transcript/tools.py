@@ -14,7 +14,7 @@ from wrapclaude.text.names import defined_by
 from wrapclaude.text.redact import is_named_secret
 from wrapclaude.text.shorten import one_line
 
-Details = Callable[[], dict[str, Any]]  # a tool's structured record, which a row seen live does not have
+type Details = Callable[[], dict[str, Any]]  # a tool's structured record, which a row seen live does not have
 
 KINDS: dict[str, en.CallKind] = {
     "Edit": "edit", "MultiEdit": "edit", "Write": "edit", "NotebookEdit": "edit",
@@ -119,7 +119,7 @@ def _what_is_new(edit: dict[str, Any]) -> str:
 
 
 def _lines_alike(old: list[str], new: list[str]) -> int:
-    return sum(takewhile(bool, map(str.__eq__, old, new)))
+    return sum(takewhile(bool, map(str.__eq__, old, new, strict=False)))
 
 
 def _ran(result: en.Result) -> Iterator[en.Ran]:

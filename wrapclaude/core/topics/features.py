@@ -20,7 +20,7 @@ _ASKS_TO_SHIP = re.compile(r"\b(?:commit|push|merged?|pr|rebase)\b")
 _INTRODUCES = re.compile(r"\ban?\b")  # "a benchmark" is new, where "the benchmark" is known
 _SAYS_DONE = re.compile(r"\b(?:done|merged|pushed|committed|completed?|created|clean)\b")
 
-Features = dict[str, float]
+type Features = dict[str, float]
 
 
 class Model(NamedTuple):

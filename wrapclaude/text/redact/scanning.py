@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 
 # What a tool puts before a file's own line: the number in a Read or a grep, and the mark of a diff.
 MARGIN = r"(?: [ ]{0,8} \d{1,7} [→\t:|-] | [\w./-]{1,100} [:-] \d{1,7} [:-] )? [+>-]?"
@@ -28,7 +28,7 @@ class Text(NamedTuple):
     folded: str  # in lower-case ASCII, for finding cues
 
     @classmethod
-    def of(cls, original: str) -> "Text":
+    def of(cls, original: str) -> Text:
         plain = original.replace("\r", "\n")
         if "\\" in plain:
             for escape, meaning in _ESCAPES.items():
