@@ -181,10 +181,10 @@ class Relay(Runner):
             self._suspend()
 
     def _child_is_stopped(self) -> bool:
-        import psutil  # os.waitid is missing on macOS before Python 3.13, and waitpid would take the exit status
-
-        with suppress(psutil.Error):
-            return self.child is not None and psutil.Process(self.child.pid).status() == psutil.STATUS_STOPPED
+        if not self.child:
+            return False
+        with suppress(ChildProcessError):  # it has ended. Unlike waitpid, this leaves its exit status alone.
+            return os.waitid(os.P_PID, self.child.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
         return False
 
     def _child_left_raw_mode(self) -> bool:
