@@ -5,8 +5,14 @@ import os
 import signal
 import sys
 from typing import NoReturn
+lazy import subprocess
 
 from wrapclaude.system.errors import UserError, cause, say
+lazy from wrapclaude import commands
+lazy from wrapclaude.app import launch
+lazy from wrapclaude.claude import program
+lazy from wrapclaude.claude.arguments import Arguments
+lazy from wrapclaude.terminal.runner import exit_like
 
 
 def main() -> NoReturn:
@@ -14,8 +20,6 @@ def main() -> NoReturn:
     try:
         policy_flag, rest = _take_policy_flag(sys.argv[1:])
         if rest[:1] == ["ctx"]:
-            from wrapclaude import commands
-
             status = commands.main(rest[1:] + policy_flag)
             gc.freeze()  # or the exit would walk them all
             sys.exit(status)
@@ -40,20 +44,12 @@ def _take_policy_flag(argv: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _claude(argv: list[str]) -> NoReturn:
-    from wrapclaude.claude import program
-    from wrapclaude.claude.arguments import Arguments
-    from wrapclaude.terminal.runner import exit_like
-
     arguments, claude = Arguments(argv), program.find()
     if arguments.starts_a_session and not (arguments.first_word and claude.has_subcommand(arguments.first_word)):
-        from wrapclaude.app import launch
-
         exit_like(launch.run(claude, arguments))
     command = [*claude.command, *arguments.typed]
     try:
         if sys.platform == "win32":  # which cannot replace a process
-            import subprocess
-
             signal.signal(signal.SIGINT, lambda *_: None)  # claude gets Ctrl+C from the console
             exit_like(subprocess.call(command, close_fds=False))
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):

@@ -38,3 +38,10 @@ def test_an_installed_copy_hands_off(mod, tmp_path, source):
         [pip.with_name("wrapclaude"), "ctx", "demo"], cwd=mod.project, env=mod.env, capture_output=True, text=True
     )
     assert done.returncode == 0 and "through the mod link" in done.stdout, done.stdout + done.stderr
+
+
+def test_what_is_slow_to_import_waits_until_claude_has_started():
+    script = "import sys; from wrapclaude import cli; cli.launch.run; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout.split()
+    assert "wrapclaude.app.launch" in loaded
+    assert not {"wrapclaude.core", "wrapclaude.commands", "msgspec", "psutil", "rich", "ctypes"} & set(loaded)

@@ -7,7 +7,6 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from wrapclaude.claude import sessions
 from wrapclaude.claude.arguments import Arguments
@@ -19,9 +18,9 @@ from wrapclaude.config import layers
 from wrapclaude.system import memory
 from wrapclaude.system.errors import UserError, cause, say
 from wrapclaude.terminal.runner import Launch, Runner, for_this_terminal
-
-if TYPE_CHECKING:
-    from wrapclaude.app.supervision import Supervision
+lazy from wrapclaude.app.supervision import Supervision
+lazy from wrapclaude.store import memo
+lazy from wrapclaude.store.journal import Journal
 
 _FIRST_PROMPT = re.compile("❯".encode())
 _REFUSED = 1  # claude's exit status when it will not start
@@ -67,8 +66,6 @@ def run(program: Program, arguments: Arguments) -> int:
 
 def _log_unprotected(why: str) -> None:
     """For `ctx doctor`."""
-    from wrapclaude.store.journal import Journal
-
     Journal().log("launched", link="none", why=why)
 
 
@@ -77,8 +74,6 @@ def _resume_the_latest(arguments: Arguments) -> None:
     name = arguments.value("-r", "--resume")
     if not name or sessions.is_an_id(name):
         return
-    from wrapclaude.store import memo
-
     with suppress(UserError, OSError):
         if latest := memo.latest_titled(name, sessions.latest(Path.cwd()).parent):
             arguments.set_value(("-r", "--resume"), latest)
@@ -120,8 +115,6 @@ class _Supervised:
     def _load(self) -> None:
         try:
             self._let_claude_draw()
-            from wrapclaude.app.supervision import Supervision
-
             self._supervision = Supervision(self._loaded, self._setup, self._runner, self._choice)
             self._supervision.start()
         except Exception as error:

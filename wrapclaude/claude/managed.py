@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+lazy import plistlib
 
 from wrapclaude.claude.settings_file import claude_folder, load, parse, state_file
 from wrapclaude.system import files
@@ -43,8 +44,6 @@ def _profiles() -> Iterator[dict[str, Any]]:
     """What a Mac's device management has installed, for this user and then for all."""
     if not PROFILES.is_dir():
         return
-    import plistlib
-
     for folder in (PROFILES / getpass.getuser(), PROFILES):
         with suppress(Exception):  # it is missing or damaged, and Claude Code reports the second
             yield dict(plistlib.loads((folder / "com.anthropic.claudecode.plist").read_bytes()))

@@ -16,6 +16,7 @@ from wrapclaude.config import schema
 from wrapclaude.model.policy import Policy
 from wrapclaude.system.errors import UserError, cause, say
 from wrapclaude.text.redact import cleaner
+lazy from wrapclaude.commands.replay_drawing import draw  # slow to import, and scripts do not need it
 
 _OVERSHOOT = 1.2  # a request may pass the usable context before the compaction comes
 
@@ -47,8 +48,6 @@ def run(options: argparse.Namespace) -> int:
             lines.append({"event": "total", "bill": total.as_data()})
         sys.stdout.writelines(f"{json.dumps(line)}\n" for line in lines)
     else:
-        from wrapclaude.commands.replay_drawing import draw  # slow to import, and scripts do not need it
-
         draw(replays, total.as_data(), policy)
     return 0
 

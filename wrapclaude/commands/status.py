@@ -6,9 +6,12 @@ import time
 from contextlib import suppress
 
 import msgspec
+lazy from rich.console import Console  # slow to import, and scripts do not need it
+lazy from rich.live import Live
 
 from wrapclaude.model.status import Status
 from wrapclaude.store import journal
+lazy from wrapclaude.commands.status_table import table
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,16 +38,10 @@ def _print_json(watch: bool) -> None:
 
 
 def _draw(watch: bool) -> None:
-    from rich.console import Console  # slow to import, and scripts do not need it
-
-    from wrapclaude.commands.status_table import table
-
     console = Console()
     if not watch:
         console.print(table(_running(), console.width))
         return
-    from rich.live import Live
-
     with Live(console=console, auto_refresh=False) as live:
         while True:
             live.update(table(_running(), console.width, console.height), refresh=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from typing import Any
+lazy import difflib  # only needed for an error, so kept off the path to launch
 
 from wrapclaude.model.policy import Hook, Policy, Threshold
 from wrapclaude.text.numbers import amount
@@ -17,8 +18,6 @@ class Invalid(ValueError):
 
 
 def nearest(word: str, known: list[str]) -> str:
-    import difflib  # only needed for an error, so kept off the path to launch
-
     close = difflib.get_close_matches(word, known, 1, 0.55)
     return f" Did you mean '{close[0]}'?" if close else ""
 

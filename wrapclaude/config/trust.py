@@ -6,6 +6,7 @@ import re
 import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
+lazy import hashlib  # most projects ask for no trust, so kept off the path to launch
 
 from wrapclaude.config.schema import HOOKS_KEY
 from wrapclaude.model.policy import Hook
@@ -64,6 +65,4 @@ class Claims(NamedTuple):
 
 
 def _digest(data: bytes) -> str:
-    import hashlib  # most projects ask for no trust, so kept off the path to launch
-
     return hashlib.sha256(data).hexdigest()

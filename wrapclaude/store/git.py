@@ -13,6 +13,7 @@ from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryFile
+lazy from concurrent.futures import ThreadPoolExecutor  # kept off the path to launch
 
 from wrapclaude.model.events import Checkout
 from wrapclaude.system import files
@@ -156,8 +157,6 @@ class _Repository(ExitStack):
 
     def _judge_submodules(self, changes: dict[str, str], paths: list[str], config: dict[str, str]) -> None:
         """Asks in each submodule as git would have, but with the same care as here."""
-        from concurrent.futures import ThreadPoolExecutor  # kept off the path to launch
-
         settings = self._config("--file", ".gitmodules") | config
         names = {value: key[:-5] for key, value in settings.items() if re.fullmatch(r"submodule\..*\.path", key)}
 

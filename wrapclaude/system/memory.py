@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+lazy import ctypes
 
 _M_ARENA_MAX = -8
 
@@ -18,7 +19,5 @@ def give_back() -> None:
 
 def _call(name: str, *arguments: int) -> None:
     if sys.platform == "linux":
-        import ctypes
-
         with suppress(AttributeError):  # musl
             getattr(ctypes.CDLL(None), name)(*arguments)

@@ -11,6 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
+lazy import psutil
+
 _running: set[subprocess.Popen[bytes]] = set()
 
 
@@ -90,14 +92,10 @@ def end_helpers() -> None:
 
 def exists(pid: int) -> bool:
     """One that has ended counts until its parent has seen that."""
-    import psutil
-
     return psutil.pid_exists(pid)
 
 
 def descends_from(pid: int, ancestor: int) -> bool:
-    import psutil  # kept off the path to launch
-
     with suppress(psutil.Error):
         return any(parent.pid == ancestor for parent in psutil.Process(pid).parents())
     return False
@@ -113,8 +111,6 @@ class Ancestor(NamedTuple):
 
 def ancestors() -> list[Ancestor]:
     """This process's parent, its parent, and so on."""
-    import psutil
-
     found = []
     for parent in psutil.Process().parents():
         with suppress(psutil.NoSuchProcess):
@@ -145,8 +141,6 @@ def end_tree(process: subprocess.Popen[bytes]) -> None:
     if process.poll() is not None:
         return
     if sys.platform == "win32":
-        import psutil
-
         with suppress(psutil.Error):
             for child in psutil.Process(process.pid).children(recursive=True):
                 child.kill()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+lazy import ctypes
 
 from wrapclaude.terminal.modes import UNDO_ALL
 from wrapclaude.terminal.runner import Launch, Runner
@@ -48,7 +49,5 @@ def _ending_with_us() -> Callable[[], object] | None:
     """A caller that kills us on a timeout means to end claude. Only Linux can pass that on."""
     if sys.platform != "linux":
         return None
-    import ctypes
-
     prctl = ctypes.CDLL(None).prctl
     return lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))

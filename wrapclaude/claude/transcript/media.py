@@ -2,6 +2,10 @@
 
 import base64
 import io
+lazy import logging
+
+lazy import imagesize  # most sessions have no image
+lazy import pypdf
 
 from wrapclaude.model.entries import Media
 
@@ -21,8 +25,6 @@ def read(media_type: str, data: str) -> Media:
 
 
 def _image_tokens(file: io.BytesIO) -> int:
-    import imagesize  # most sessions have no image
-
     width, height = imagesize.get(file)
     if min(width, height) <= 0:
         return 0
@@ -31,9 +33,5 @@ def _image_tokens(file: io.BytesIO) -> int:
 
 
 def _pages(file: io.BytesIO) -> int:
-    import logging
-
-    import pypdf
-
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its warnings would be printed over claude's screen
     return len(pypdf.PdfReader(file).pages)
