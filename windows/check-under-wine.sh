@@ -9,6 +9,7 @@ set -euo pipefail
 repo=$(cd "$(dirname "$0")/.." && pwd)
 root=${1:-/var/tmp/wrapclaude-wine}
 claude_version=2.1.358
+python_version=3.14 # the latest that conda-forge has for Windows
 
 # Commands that run Windows programs get a network of their own, with nothing on it but loopback.
 # A shell stays as process 1, to adopt Wine's daemons. If `script` adopts them, it waits for them in a loop and
@@ -33,7 +34,7 @@ fi
 [ -e "$root/root/.wine/system.reg" ] || OFFLINE=1 inside sh -c 'WINEDLLOVERRIDES=mscoree,mshtml= wineboot -i && wineserver -w'
 
 c=$root/root/.wine/drive_c
-[ -e "$c/python/python.exe" ] || micromamba create -q -y -p "$c/python" --platform win-64 -c conda-forge python=3.12
+[ -e "$c/python/python.exe" ] || micromamba create -q -y -p "$c/python" --platform win-64 -c conda-forge "python=$python_version"
 if [ ! -e "$c/claude/claude.exe" ]; then
   mkdir -p "$c/claude"
   (cd "$c/claude" && tar xzf "$(npm pack --silent "@anthropic-ai/claude-code-win32-x64@$claude_version")" --strip-components=1)
@@ -50,8 +51,12 @@ fi
 work="$c/wrapclaude café"
 rm -rf "$work" && mkdir "$work" && cp -r "$repo"/{tests,docs,examples,config,windows,.github,LICENSE,README.md,pyproject.toml} "$work/"
 mkdir "$work/clone" && cp -r "$repo"/{wrapclaude,config,windows,LICENSE,README.md,pyproject.toml} "$work/clone/"
-python3 -m pip wheel -q --no-deps -w "$work/dist" "$repo"
-for_windows=(-q --platform win_amd64 --python-version 3.12 --only-binary :all:)
+# So that this Python takes the copy, its lazy imports become plain ones and the version that it asks for is lowered.
+find "$work/clone" -name '*.py' -exec sed -i 's/^lazy //' {} +
+sed -i "s/^requires-python = .*/requires-python = '>=$python_version'/" "$work"/{.,clone}/pyproject.toml
+sed -i "s/version_info < ([0-9, ]*)/version_info < (${python_version/./, })/" "$work"/{.,clone}/windows/Install.ps1
+python3 -m pip wheel -q --no-deps -w "$work/dist" "$work/clone"
+for_windows=(-q --platform win_amd64 --python-version "$python_version" --only-binary :all:)
 python3 -m pip download "${for_windows[@]}" -d "$work/dist" "$work"/dist/*.whl pytest hypothesis colorama hatchling
 python3 -m pip install "${for_windows[@]}" --no-index --find-links "$work/dist" --upgrade \
   --target "$c/python/Lib/site-packages" wrapclaude pytest hypothesis colorama
