@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 
 import pytest
 from world import FREED, PAST_RED, agent, bash
@@ -224,6 +225,26 @@ def test_a_subagent_hands_off_from_its_own_conversation_and_recalls_it(mod):
     [shown] = status[-1]
     assert shown["name"] == "dig deep" and abs(shown["tokens"] - last.tokens) < 15_000
     assert 'The subagent "dig deep" handed off' in screen.shown
+
+
+def test_a_subagent_shows_its_new_size_before_it_replies_again(mod):
+    release, steps = threading.Event(), mod.steps(30)
+
+    def reply(_):
+        if mod.log("subagent_handed_off"):
+            release.wait(60)
+            return [text("SUB-DONE")]
+        time.sleep(0.2)  # so that the mod has listed it by the time of its handoff
+        return steps.pop(0)
+
+    mod.replies["subagent"] = reply
+    screen = mod.start()
+    mod.turn("Go.", [agent("dig deep", "THE-BRIEF")])
+    screen.expect('"dig deep" handed off', 120)
+    screen.pump(4)  # the mod asks about subagents every three seconds
+    [shown] = json.loads(mod.ctx("status", "--json").stdout)[0]["agents"]
+    release.set()
+    assert abs(shown["tokens"] - mod.requests("subagent")[-1].tokens) < 15_000
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ class Subagent:
         for action in actions:
             if isinstance(action, ReplaceContext) and receipt:
                 self._core.handle(e.SessionStarted(self._started.id, "", "", "compact"))
-                yield e.SubagentHandedOff(asked.agent, action.briefing, receipt.line(state.archive_name))
+                yield e.SubagentHandedOff(asked.agent, action.briefing, receipt.line(state.archive_name), receipt.after)
 
     def recall(self, effect: fx.Recall) -> Results:
         self._core.carry_out(fx.CatchUp())

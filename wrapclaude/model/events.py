@@ -55,7 +55,7 @@ class SessionStarted(Event):
 class Subagent(Struct):
     id: str
     name: str
-    tokens: int
+    tokens: int  # or 0 if it has not replied since it began or handed off
     usable: int  # where it compacts by default, or 0 if that is not known
 
 
@@ -64,6 +64,9 @@ class Activity(Event):
     agents: int
     subagents: list[Subagent] = []  # where the link knows more than their number
     may_have_dialog: bool = False  # one that was opened while Claude Code is busy, which it does not count as waiting
+
+    def subagent(self, agent: str) -> Subagent | None:
+        return next((each for each in self.subagents if each.id == agent), None)
 
 
 class PolicyChanged(Event):
@@ -187,6 +190,7 @@ class SubagentHandedOff(Event):
     agent: str
     briefing: Briefing
     receipt: str
+    tokens: int  # that its context has now
 
 
 class CompactionBlocked(Event):

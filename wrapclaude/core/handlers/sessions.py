@@ -98,5 +98,8 @@ def storage_forbidden(state: State, event: e.StorageForbidden) -> Outputs:
 
 
 def activity_changed(state: State, event: e.Activity) -> Outputs:
+    for agent in event.subagents:
+        if not agent.tokens and (known := state.activity.subagent(agent.id)):
+            agent.tokens = known.tokens
     state.activity = event
     return []

@@ -16,8 +16,10 @@ def compacting(state: State, event: e.SubagentCompacting) -> Outputs:
 
 def handed_off(state: State, event: e.SubagentHandedOff) -> Outputs:
     state.subagent_handoffs[event.agent] += 1
-    name = next((each.name for each in state.activity.subagents if each.id == event.agent), "")
-    told = f'The subagent "{inline(name, 40)}" handed off' if name else "A subagent handed off"
+    told = "A subagent handed off"
+    if agent := state.activity.subagent(event.agent):
+        agent.tokens = event.tokens
+        told = f'The subagent "{inline(agent.name, 40)}" handed off' if agent.name else told
     return [
         Log("subagent_handed_off"),
         ReplaceContext(event.briefing),

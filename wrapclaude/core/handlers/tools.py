@@ -24,7 +24,7 @@ def recalled(state: State, event: e.Recalled) -> Outputs:
 def context_asked(state: State, event: e.ContextAsked) -> Outputs:
     wording, log = state.wording, Log("context", {"handoff": event.wants_handoff})
     if event.agent:
-        agent = next((each for each in state.activity.subagents if each.id == event.agent), None)
+        agent = state.activity.subagent(event.agent)
         return [log, ToolAnswer(wording.subagents_context.format(tokens=agent.tokens if agent else 0))]
     usage = "\n".join(state.meter.report())
     if not event.wants_handoff:

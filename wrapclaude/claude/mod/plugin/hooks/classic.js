@@ -28,7 +28,10 @@ export async function promptChecked($, e, next) {
 
 export async function batchEnded($, e, next) {
   const theirs = await next(e)
-  if (e.agent_id) countDownRepeats(e.agent_id)
+  if (e.agent_id) {
+    countDownRepeats(e.agent_id)
+    state.agentsJustHandedOff.delete(e.agent_id)
+  }
   if (e.agent_id || !state.address) return theirs
   const isEnding = Boolean(theirs.preventContinuation || blocks(theirs))
   const { step, isQuiet } = await endStep($)

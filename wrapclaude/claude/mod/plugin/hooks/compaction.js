@@ -72,7 +72,9 @@ export async function compact($, e, next) {
   if (!answer.messages) return theirs.value ?? Promise.reject(theirs.reason)
   handovers.set(agent, answer.attached)
   expectRepeats(agent, answer.repeats)
-  if (!agent) {
+  if (agent) {
+    state.agentsJustHandedOff.add(agent)
+  } else {
     state.isCopying = true
     expectCarried(answer.messages.length)
   }

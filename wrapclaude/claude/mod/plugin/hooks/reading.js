@@ -109,8 +109,10 @@ async function measure($) {
     percentOverride: variables.percent, isOffByVariable: isOn(variables.autoIsOff) && !isOn(variables.allIsOff),
     isOffOutright: isOn(variables.allIsOff), dataRules,
     isHolding: state.isHolding, surfaces,
-    agents: agents.map(({ id, kind, status, description, tokenCount, contextWindowSize }) =>
-      ({ id, kind, status, name: description, tokens: tokenCount, window: contextWindowSize })),
+    agents: agents.map(({ id, kind, status, description, tokenCount, contextWindowSize }) => ({
+      id, kind, status, name: description, tokens: state.agentsJustHandedOff.has(id) ? 0 : tokenCount,
+      window: contextWindowSize,
+    })),
   })
   if (agents.some(agent => agent.status === "running")) watchAgents($)
   state.isHolding = false

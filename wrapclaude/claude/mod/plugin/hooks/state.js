@@ -31,6 +31,7 @@ export const state = {
   lowered: undefined, // the user's own variables, while ours make Claude Code compact before its next request
   hasAskedToCompact: false, // between turns, and that compaction has not begun yet
   isCopying: false, // the messages that were kept are being appended again
+  agentsJustHandedOff: new Set(), // until one replies, Claude Code gives the size that it had before
   title: undefined, // for the new session, at its first prompt
   ownPrompt: undefined, // the line that carries the work on
   commandAnsweredAt: 0, // the time, unless a turn has begun since
