@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from typing import NoReturn
 lazy import subprocess
 
@@ -17,6 +18,8 @@ lazy from wrapclaude.terminal.runner import exit_like
 
 def main() -> NoReturn:
     gc.set_threshold(50_000)  # reading a transcript makes many objects and no cycles
+    # PYTHONWARNINGS is set for the user's own code. Ours would print over claude's screen, or end a relaunch.
+    warnings.simplefilter("ignore")
     try:
         policy_flag, rest = _take_policy_flag(sys.argv[1:])
         if rest[:1] == ["ctx"]:

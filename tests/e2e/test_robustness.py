@@ -26,6 +26,16 @@ def with_fault(world, code):
     world.command = [world.command[0].with_name("python"), script]
 
 
+@pytest.mark.parametrize("setting", ["default", "error"])
+def test_the_users_setting_for_pythons_warnings_does_not_touch_a_relaunch(hooks, setting):
+    hooks.env["PYTHONWARNINGS"] = setting
+    screen = hooks.start()
+    hooks.turn("Go.", hooks.jump_to(PAST_RED, bash("sleep 1; echo ITS-$PYTHONWARNINGS")))
+    first, *_, last = hooks.requests()
+    assert last.session != first.session and f"ITS-{setting}" in last.seen
+    assert b"Warning" not in screen.raw
+
+
 def test_ctrl_z_and_fg_with_the_real_claude(every):
     every.screen = screen = Screen(["/bin/bash", "--norc", "-i"], every.project, every.env)
     every.screens.append(screen)
@@ -117,6 +127,13 @@ def test_a_link_that_hangs_is_given_up(mod):
 def test_a_fault_in_the_summary_leaves_it_to_claude_code(every):
     with_fault(every, "from wrapclaude.summary import story\nstory.tell = lambda *_: 1 / 0")
     every.expects_faults = True
+    summarise = every.replies["compaction"]
+
+    def slowly(request):
+        time.sleep(3)  # as a model does. On a busy machine 2.1.63 would wipe the notice before it had drawn it.
+        return summarise(request)
+
+    every.replies["compaction"] = slowly
     screen = every.start()
     every.turn("Go.", *every.steps(27))
     assert every.steps_run() == list(range(27)) and every.requests("compaction") and b"ZeroDivisionError" in screen.raw
