@@ -8,7 +8,7 @@
 set -euo pipefail
 repo=$(cd "$(dirname "$0")/.." && pwd)
 root=${1:-/var/tmp/wrapclaude-wine}
-claude_version=2.1.358
+claude_version=2.1.361
 python_version=3.14 # the latest that conda-forge has for Windows
 
 # Commands that run Windows programs get a network of their own, with nothing on it but loopback.

@@ -27,19 +27,19 @@ def world(request):
 
 @pytest.fixture
 def mod():
-    """Claude Code 2.1.358, through the mod."""
+    """Claude Code 2.1.361, through the mod."""
     yield from _world("mod")
 
 
 @pytest.fixture
 def hooks():
-    """Claude Code 2.1.358, through hooks."""
+    """Claude Code 2.1.361, through hooks."""
     yield from _world("hooks")
 
 
 @pytest.fixture
 def guarded():
-    """Claude Code 2.1.358 with managed settings, through the mod and hooks together."""
+    """Claude Code 2.1.361 with managed settings, through the mod and hooks together."""
     yield from _world("guarded")
 
 
@@ -60,5 +60,5 @@ def without_mods(request):
 
 @pytest.fixture(params=["mod", "hooks", "old"])
 def every(request):
-    """Both links on 2.1.358, and 2.1.63."""
+    """Both links on 2.1.361, and 2.1.63."""
     yield from _world(request.param)

@@ -127,7 +127,7 @@ def test_a_refusal_outranks_the_declared_window(every):
     screen = every.start()
     every.turn("Process every shard.", *every.steps(36))
     assert every.steps_run() == list(range(36))
-    # 2.1.358 hides the error from hooks, so there only a second refusal shows that the first was about tokens.
+    # 2.1.361 hides the error from hooks, so there only a second refusal shows that the first was about tokens.
     assert sum(request.refused for request in every.api.requests) == 1 + (every.on_hooks and not every.is_old)
     assert not every.requests("compaction")
     screen.expect("% of (83k)" if not every.on_hooks else "% of (7[5-9]|8[0-3])k")

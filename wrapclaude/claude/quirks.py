@@ -1,4 +1,4 @@
-"""How versions of Claude Code differ. Only 2.1.63 and 2.1.358 were tried, so the line is drawn where mods came."""
+"""How versions of Claude Code differ. The tests run only 2.1.63 and 2.1.361, so the line is drawn where mods came."""
 
 from typing import NamedTuple
 
