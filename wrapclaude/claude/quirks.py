@@ -21,7 +21,7 @@ class Quirks(NamedTuple):
     keeps_local_settings_at_root: bool  # of the repository, and not only where it was started
     compacts_large_windows_early: bool
     refusal_reserve: int  # with compaction off, it refuses to send this far below its window
-    seconds_for_a_part: float  # to take in what one hook has printed of a briefing
+    seconds_for_a_part: float  # to take in one hook's part of a briefing, where nothing shows that it has
 
     @staticmethod
     def of(version: Version | None) -> Quirks:

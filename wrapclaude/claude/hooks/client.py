@@ -8,6 +8,7 @@ import os
 import sys
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))  # noqa: PTH100, PTH120
+SECONDS_TO_CLOSE = 1
 
 
 def read(name: str) -> str:
@@ -32,6 +33,22 @@ def users_status_line(given: bytes) -> bytes:
     return line + b"\n" if line else b""
 
 
+def end_output() -> None:
+    """Claude Code takes in a hook once it has seen both the end of its output and its exit, in either order.
+
+    wrapclaude can see only the exit. So that comes last, once Claude Code has closed its side of the output.
+    """
+    try:
+        streams = [_socket.socket(fileno=descriptor) for descriptor in (1, 2)]
+        for stream in streams:
+            stream.shutdown(_socket.SHUT_WR)
+        for stream in streams:
+            stream.settimeout(SECONDS_TO_CLOSE)
+            stream.recv(1)
+    except OSError:  # they are not sockets, as on Windows, or it has taken too long
+        pass
+
+
 def main(route: str) -> None:
     given = sys.stdin.buffer.read()
     try:
@@ -42,6 +59,8 @@ def main(route: str) -> None:
         answer = users_status_line(given) + answer
     sys.stdout.buffer.write(answer)
     sys.stdout.flush()
+    if answer and route.startswith("part/"):
+        end_output()
     os._exit(0)  # the next part of a briefing waits for this
 
 

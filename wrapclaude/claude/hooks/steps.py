@@ -1,5 +1,6 @@
 """Following a turn's steps and a compaction through hooks, with the transcript to fill in what they leave out."""
 
+import sys
 from typing import Protocol
 
 from wrapclaude.claude.hooks import protocol as p
@@ -16,6 +17,7 @@ from wrapclaude.system import processes
 
 _DISK_SECONDS = 1.0
 _SECONDS_FOR_PARTS = 15.0
+_SECONDS_AFTER_READING = 0.002
 
 
 class Steering(Protocol):
@@ -113,7 +115,9 @@ class Steps:
             return not (self._steering.outbox.has_part(hook, number) or _is_running(self._last_parts_pid))
 
         yield from wait_until(has_ended, _SECONDS_FOR_PARTS)
-        yield Pause(self._quirks.seconds_for_a_part)
+        # Except on Windows, client.py exits only once Claude Code has read all that it printed.
+        has_been_read = self._last_parts_pid and sys.platform != "win32"
+        yield Pause(_SECONDS_AFTER_READING if has_been_read else self._quirks.seconds_for_a_part)
 
     def _pending(self) -> e.PendingResults:
         return e.PendingResults(list(self._steering.watcher.unwritten.values()))
