@@ -45,3 +45,22 @@ def test_what_is_slow_to_import_waits_until_claude_has_started():
     loaded = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout.split()
     assert "wrapclaude.app.launch" in loaded
     assert not {"wrapclaude.core", "wrapclaude.commands", "msgspec", "psutil", "rich", "ctypes"} & set(loaded)
+
+
+def test_a_session_needs_no_openssl_for_its_server_its_trust_records_or_a_pdf():
+    script = """
+import base64, io, sys
+from wrapclaude.system import memory
+memory.do_without_openssl()
+import pypdf
+from wrapclaude.app.server import Server
+from wrapclaude.claude.transcript import media
+from wrapclaude.config import trust
+writer, file = pypdf.PdfWriter(), io.BytesIO()
+writer.add_blank_page(9, 9)
+writer.write(file)
+print(media.read("application/pdf", base64.b64encode(file.getvalue()).decode()).tokens)
+print(Server("s", print).admits("s"), Server("s", print).admits("t"), trust._digest(b"")[:8], "_ssl" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["2300", "True", "False", "e3b0c442", "False"], "")

@@ -110,6 +110,7 @@ class _Supervised:
     def _claude_started(self) -> None:
         sys.setswitchinterval(0.00002)  # so that building a summary does not hold up a key
         memory.share_one_heap()
+        memory.do_without_openssl()
         self._loading.start()
 
     def _load(self) -> None:

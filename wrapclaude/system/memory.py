@@ -1,10 +1,16 @@
-"""Keeping glibc's allocator from holding more than we use. Other systems have neither the calls nor the habit."""
+"""Keeping a session's process small, since it runs all day beside each claude."""
 
 import sys
 from contextlib import suppress
 lazy import ctypes
 
 _M_ARENA_MAX = -8
+
+
+def do_without_openssl() -> None:
+    """It would take 5 MB, only because http.server and hmac import it. Both can do without, and so can hashlib."""
+    for name in ("ssl", "_hashlib"):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]  # None makes the import fail
 
 
 def share_one_heap() -> None:
@@ -18,6 +24,7 @@ def give_back() -> None:
 
 
 def _call(name: str, *arguments: int) -> None:
+    """Only glibc's allocator has these calls, and the habit of holding more than is used."""
     if sys.platform == "linux":
         with suppress(AttributeError):  # musl
             getattr(ctypes.CDLL(None), name)(*arguments)
