@@ -77,6 +77,8 @@ def await_past(host: Host) -> Script[None]:
 
 
 class Link(Protocol):
+    """Turns what Claude Code sends into events, and carries out the core's actions."""
+
     @property
     def weighs_transcript(self) -> bool:
         """Whether its gauge is fed from the transcript."""

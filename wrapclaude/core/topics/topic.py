@@ -16,6 +16,8 @@ _MOST_REMEMBERED = 10_000  # of each kind; past that, the commonest fifth are ke
 
 
 class Topic:
+    """The words and files of the turns since the topic last changed."""
+
     def __init__(self) -> None:
         self.opening = ""  # its first prompt
         self.prompts = 0

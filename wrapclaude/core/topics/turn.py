@@ -20,6 +20,8 @@ _MOST_WORDS, _MOST_FILES = 5000, 500  # a turn may run for hours
 
 
 class Turn:
+    """The words, names and files of one prompt and of the work on it."""
+
     def __init__(self, prompt: en.Prompt, root: str) -> None:
         self.prompt = replace(prompt, text=prompt.text[:_MOST_TEXT], media=())
         self.asked = stems(prompt.text[:1500])  # the prompt's words
